@@ -1,0 +1,116 @@
+package codec
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Decoder turns one file's bytes into batches.
+type Decoder interface {
+	// Decode returns once the schema is known. ctx governs the reader for as long as it lives.
+	// The caller releases the reader, which stops all work; the reader does not close in.
+	// An error of in is returned as it is or wrapped, never reported as bad data.
+	Decode(ctx context.Context, in Input, req DecodeRequest) (array.RecordReader, error)
+}
+
+// Encoder turns batches into one file's bytes.
+type Encoder interface {
+	// Encode reads batches to the end, and does not release them. If batches fails, Encode
+	// returns that error and writes no footer or end marker.
+	Encode(ctx context.Context, out io.Writer, batches array.RecordReader, req EncodeRequest) error
+}
+
+// Input is the bytes of one file. ReadAt and Size are safe for concurrent use with each other,
+// and do not move Read's position.
+//
+// On a pipe, the first ReadAt or Size copies the rest of the input to a temporary file. Of the
+// bytes that Read has consumed by then only the first MiB is kept, so a decoder that wants a
+// second pass calls Size first.
+type Input interface {
+	io.Reader
+	io.ReaderAt
+	Size() (int64, error)
+	// Seekable reports whether ReadAt and Size work without that copy.
+	Seekable() bool
+}
+
+// Settings is what every request carries. Its zero value asks for the defaults.
+type Settings struct {
+	// Options holds the codec's options, already checked by [ResolveOptions].
+	Options Options
+	// Extension is the one of [Codec.Extensions] that chose the codec, if one did.
+	Extension string
+	// BatchRows and BatchBytes say where to cut batches. One row may exceed BatchBytes.
+	BatchRows  int
+	BatchBytes int64
+	// Threads is how many goroutines may work at once.
+	Threads int
+	// Allocator gives all Arrow memory. It panics with a [*LimitError] to refuse.
+	Allocator memory.Allocator
+	Limits    Limits
+}
+
+// WithDefaults fills in every field that is zero.
+func (s Settings) WithDefaults() Settings {
+	s.Limits = s.Limits.WithDefaults()
+	s.BatchRows = cmp.Or(s.BatchRows, 64<<10)
+	s.BatchBytes = cmp.Or(s.BatchBytes, max(1, min(16<<20, s.Limits.Batch/4, s.Limits.Memory/8)))
+	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	if s.Allocator == nil {
+		s.Allocator = memory.DefaultAllocator
+	}
+	return s
+}
+
+// Selection says which part of a table is wanted. It is a hint: a codec may return more columns
+// or rows, in any column order, and the caller cuts the result down.
+type Selection struct {
+	// Columns lists top-level names; unknown ones are ignored. Nil asks for every column,
+	// and an empty list for row counts alone.
+	Columns []string
+	// Limit is the number of rows wanted, or 0 for all.
+	Limit int64
+	// SchemaOnly asks for no rows.
+	SchemaOnly bool
+}
+
+// DecodeRequest is the arguments of [Decoder.Decode].
+type DecodeRequest struct {
+	Settings
+	Selection
+	// Split, if set, asks a splittable codec for the records that start in a range of bytes.
+	// The input is still the whole file.
+	Split *ByteRange
+	// Schema, if set, is the schema to produce: that of the whole file for a split,
+	// or the one that a [*RestartError] asked for.
+	Schema *arrow.Schema
+}
+
+// ByteRange is the bytes from Start up to but not including End.
+type ByteRange struct {
+	Start, End int64
+}
+
+// EncodeRequest is the arguments of [Encoder.Encode].
+type EncodeRequest struct {
+	Settings
+}
+
+// RestartError is how a reader says that the schema it announced is too narrow for a later row.
+// A caller that can start again does so with Schema as [DecodeRequest.Schema]. Any other caller
+// reports Cause, which should name the place and the option that sets the type.
+type RestartError struct {
+	Schema *arrow.Schema
+	Cause  error
+}
+
+func (e *RestartError) Error() string { return e.Cause.Error() }
+
+// Unwrap returns Cause.
+func (e *RestartError) Unwrap() error { return e.Cause }

@@ -1,0 +1,104 @@
+package codec
+
+import (
+	"context"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// TableReader reads a table that is more than one file's bytes, such as a warehouse's.
+type TableReader interface {
+	// ReadTable has the contract of [Decoder.Decode].
+	ReadTable(ctx context.Context, host Host, req TableReadRequest) (array.RecordReader, error)
+}
+
+// TableWriter writes a table and commits it.
+type TableWriter interface {
+	// WriteTable returns the URI from which the table can be read. It does not release batches.
+	// If it fails, the table is as it was.
+	WriteTable(ctx context.Context, host Host, batches array.RecordReader, req TableWriteRequest) (string, error)
+}
+
+// TableReadRequest is the arguments of [TableReader.ReadTable].
+type TableReadRequest struct {
+	Settings
+	Selection
+	URI string
+	// Where holds conditions on partition columns, all of which a row must meet.
+	// Unlike Selection it is no hint: a table applies it or returns an error.
+	Where []Condition
+}
+
+// TableWriteRequest is the arguments of [TableWriter.WriteTable].
+type TableWriteRequest struct {
+	Settings
+	URI         string
+	Mode        Mode
+	PartitionBy []string
+}
+
+// Condition compares a partition column with a value, which is read as the column's type.
+type Condition struct {
+	Column string
+	// Op is one of = != < <= > >=.
+	Op    string
+	Value string
+}
+
+// Mode says what a write does when its destination exists.
+type Mode string
+
+// The modes. The empty Mode means ModeError.
+const (
+	ModeError               Mode = "error"
+	ModeOverwrite           Mode = "overwrite"
+	ModeOverwritePartitions Mode = "overwrite-partitions"
+	ModeAppend              Mode = "append"
+	ModeIgnore              Mode = "ignore"
+)
+
+// Host is what a table gets from its caller. A tenant's Host reaches only what the tenant may.
+type Host struct {
+	Storage Storage
+	// Format returns the caller's codec for a file format such as "parquet".
+	Format func(dir Direction, format string) (*Codec, error)
+}
+
+// Storage maps URIs to bytes. It is safe for concurrent use.
+type Storage interface {
+	// Open fails with [ErrNotFound] if no file is there. ctx governs the file until it is closed.
+	Open(ctx context.Context, uri string) (File, error)
+	// Create starts a file. Unless replace is set, Create or Commit fails with [ErrExists] if
+	// the URI is taken, even when another process takes it in between.
+	Create(ctx context.Context, uri string, replace bool) (Upload, error)
+	// List yields every file below a folder, at any depth, in the order of their paths.
+	// A missing folder is empty.
+	List(ctx context.Context, folder string) iter.Seq2[FileInfo, error]
+	// Delete removes a file. A missing file is no error.
+	Delete(ctx context.Context, uri string) error
+}
+
+// File is an open file.
+type File interface {
+	Input
+	io.Closer
+}
+
+// Upload is a file being written. No one sees it before Commit.
+type Upload interface {
+	io.Writer
+	Commit() error
+	// Abort discards the upload. After Commit it does nothing, so it can be deferred.
+	Abort()
+}
+
+// FileInfo is one result of [Storage.List].
+type FileInfo struct {
+	// Path is relative to the folder listed, with forward slashes.
+	Path     string
+	Size     int64
+	Modified time.Time
+}

@@ -1,0 +1,54 @@
+// Package fault keeps panics inside the API, and foreign text out of terminals.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fletchio/fletch/codec"
+)
+
+// Recover, when deferred, turns a panic into an error of the given kind. A panic whose value
+// already has a kind, such as an allocator's refusal, keeps it.
+func Recover(err *error, kind error) {
+	switch value := recover().(type) {
+	case nil:
+	case error:
+		*err = WithKind(kind, value)
+	default:
+		*err = codec.Errorf(kind, "%v", value)
+	}
+}
+
+var kinds = []error{
+	codec.ErrLimitExceeded, context.Canceled, context.DeadlineExceeded, codec.ErrCodecFault,
+	codec.ErrNotFound, codec.ErrExists, codec.ErrNoCodec, codec.ErrDuplicateCodec,
+	codec.ErrInvalidArgument, codec.ErrBadData, codec.ErrUnsupported,
+}
+
+// KindOf returns the kind of err, counting the context's errors as kinds, or nil if it has none.
+func KindOf(err error) error {
+	for _, kind := range kinds {
+		if errors.Is(err, kind) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// WithKind gives err a kind, unless it is nil or has one.
+func WithKind(kind, err error) error {
+	if err == nil || KindOf(err) != nil {
+		return err
+	}
+	return codec.Errorf(kind, "%w", err)
+}
+
+// At puts a place in front of an error that is not nil.
+func At(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
