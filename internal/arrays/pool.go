@@ -1,0 +1,96 @@
+package arrays
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Dirty allocates bytes that the caller will overwrite in full, so they need not be zero.
+func Dirty(mem memory.Allocator, size int) []byte {
+	if dirty, ok := mem.(interface{ AllocateDirty(int) []byte }); ok {
+		return dirty.AllocateDirty(size)
+	}
+	return mem.Allocate(size)
+}
+
+// Pool is an allocator that reuses freed buffers, which spares the collector and the kernel.
+// It is for batches that no caller sees: a value kept past its Release would be overwritten.
+// The zero Pool is ready, and what it holds goes when it does.
+type Pool struct {
+	heap memory.GoAllocator
+	mu   sync.Mutex
+	free map[int][][]byte // by capacity
+	idle int
+}
+
+const (
+	leastPooled = 4 << 10
+	mostIdle    = 96 << 20
+)
+
+// capacityFor rounds a size up to one of four steps between powers of two.
+func capacityFor(size int) int {
+	step := 1 << (bits.Len(uint(size-1)) - 3)
+	return (size + step - 1) &^ (step - 1)
+}
+
+func (p *Pool) take(size int) (b []byte, reused bool) {
+	if size < leastPooled || size > mostIdle/2 {
+		return p.heap.Allocate(size), false
+	}
+	capacity := capacityFor(size)
+	p.mu.Lock()
+	if list := p.free[capacity]; len(list) > 0 {
+		b, list[len(list)-1] = list[len(list)-1], nil
+		p.free[capacity], p.idle = list[:len(list)-1], p.idle-capacity
+	}
+	p.mu.Unlock()
+	if b == nil {
+		return p.heap.Allocate(capacity)[:size], false
+	}
+	return b[:size], true
+}
+
+// Allocate returns zeroed bytes.
+func (p *Pool) Allocate(size int) []byte {
+	b, reused := p.take(size)
+	if reused {
+		clear(b)
+	}
+	return b
+}
+
+// AllocateDirty is for [Dirty].
+func (p *Pool) AllocateDirty(size int) []byte {
+	b, _ := p.take(size)
+	return b
+}
+
+// Reallocate zeroes the bytes that it adds.
+func (p *Pool) Reallocate(size int, b []byte) []byte {
+	larger := b
+	if size > cap(b) {
+		larger, _ = p.take(size)
+		copy(larger, b)
+		p.Free(b)
+	}
+	larger = larger[:size]
+	clear(larger[min(len(b), size):])
+	return larger
+}
+
+// Free keeps b for reuse.
+func (p *Pool) Free(b []byte) {
+	if cap(b) < leastPooled || cap(b) > mostIdle/2 || cap(b) != capacityFor(cap(b)) {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.free == nil || p.idle+cap(b) > mostIdle { // Sizes that are no longer asked for must not fill the pool for good.
+		p.free, p.idle = map[int][][]byte{}, 0
+	}
+	p.free[cap(b)] = append(p.free[cap(b)], b)
+	p.idle += cap(b)
+}

@@ -1,0 +1,100 @@
+// Package compress compresses and decompresses one block between buffers of fixed size,
+// in bounded memory and in steps that the caller can stop between.
+package compress
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+// The failures of [Decode] and [Encode]. Any other error comes from the [Guard].
+var (
+	ErrBadData     = errors.New("the compressed data is damaged")
+	ErrTooSmall    = errors.New("the result does not fit")
+	ErrUnknownKind = errors.New("unknown kind of compression")
+)
+
+// Guard watches over one call.
+type Guard interface {
+	// Step is called between pieces of work. An error ends the call.
+	Step() error
+	// Hold asks for working memory until the call returns. An error ends the call.
+	Hold(bytes int64) error
+}
+
+// step is the most that is read or written between two calls of Guard.Step.
+const step = 64 << 10
+
+// source feeds a decompressor. It steps too, because input can be endless work with no output.
+type source struct {
+	bytes.Reader
+	guard     Guard
+	unchecked int
+	stopped   error
+}
+
+func newSource(src []byte, guard Guard) *source {
+	s := &source{guard: guard}
+	s.Reset(src)
+	return s
+}
+
+func (s *source) spend(n int) error {
+	// A few bytes of input can start a new block, whose tables take microseconds to build.
+	if s.unchecked += n; s.unchecked >= 4<<10 && s.stopped == nil {
+		s.unchecked, s.stopped = 0, s.guard.Step()
+	}
+	return s.stopped
+}
+
+// reader hides every method of the bytes.Reader that would get round the steps.
+func (s *source) reader() io.Reader { return steppedReader{s} }
+
+type steppedReader struct{ s *source }
+
+func (r steppedReader) Read(p []byte) (int, error) {
+	n, err := r.s.Read(p[:min(len(p), step)])
+	if stopped := r.s.spend(n); stopped != nil {
+		return 0, stopped
+	}
+	return n, err
+}
+
+func (r steppedReader) ReadByte() (byte, error) {
+	if err := r.s.spend(1); err != nil {
+		return 0, err
+	}
+	return r.s.ReadByte()
+}
+
+// drain reads all of r into dst, and checks that it used all of src.
+func (s *source) drain(r io.Reader, dst []byte) (int, error) {
+	var spare [1]byte
+	for n := 0; ; {
+		room := dst[n:min(len(dst), n+step)]
+		if len(room) == 0 {
+			room = spare[:]
+		}
+		got, err := r.Read(room)
+		n += got
+		switch {
+		case s.spend(max(got, 1)) != nil:
+			return 0, s.stopped
+		case n > len(dst):
+			return 0, ErrTooSmall
+		case err == io.EOF && s.Len() == 0: //nolint:errorlint // Only io.EOF itself is the end.
+			return n, nil
+		case err != nil:
+			return 0, ErrBadData
+		}
+	}
+}
+
+// failure explains why a decompressor could not start.
+func (s *source) failure() (int, error) {
+	if s.stopped != nil {
+		return 0, s.stopped
+	}
+	return 0, ErrBadData
+}

@@ -1,0 +1,227 @@
+// Package ipc reads and writes Arrow's IPC formats.
+//
+// The reading half trusts nothing: it serves guests' output, Arrow files and the schema stored in
+// Parquet files. arrow-go never sees their bytes, only arrays that have been checked in full.
+package ipc
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/fault"
+)
+
+// Config says what a reader accepts and whom it tells.
+type Config struct {
+	Limits    codec.Limits
+	Allocator memory.Allocator
+	// Uncompressed refuses compressed buffers.
+	Uncompressed bool
+	// Produce, if set, is charged for each message with its size as expanded, and may refuse it.
+	Produce func(bytes int64) error
+	// Hold, if set, is told each time the memory kept for the schema and dictionaries changes,
+	// and may refuse it.
+	Hold func(change int64) error
+}
+
+// The members of the MessageHeader union, and the metadata versions, in Arrow's Message.fbs.
+const (
+	headerSchema     = 1
+	headerDictionary = 2
+	headerBatch      = 3
+
+	versionV4 = 3
+	versionV5 = 4
+)
+
+// decoder turns a schema's messages into batches.
+type decoder struct {
+	Config
+	schema       *arrow.Schema
+	columns      []*node
+	dictionaries map[int64]*dictionary
+	bigEndian    bool
+}
+
+func newDecoder(config Config) *decoder {
+	config.Limits = config.Limits.WithDefaults()
+	if config.Allocator == nil {
+		config.Allocator = memory.DefaultAllocator
+	}
+	return &decoder{Config: config}
+}
+
+func tell(hook func(int64) error, bytes int64) {
+	if hook != nil {
+		if err := hook(bytes); err != nil {
+			panic(err)
+		}
+	}
+}
+
+// metadataLimit bounds a message's flatbuffer: a schema's text, and the tables of its fields.
+func (d *decoder) metadataLimit() int64 {
+	return d.Limits.SchemaSize + 128*min(d.Limits.SchemaFields, 1<<24)
+}
+
+// header is the part of a message before its body.
+type header struct {
+	kind, version, bodySize int64
+	message, content        table
+}
+
+func (d *decoder) parseHeader(metadata []byte) header {
+	message := rootTable(metadata)
+	h := header{message.int(1, 1, 0), message.int(0, 2, 0), message.int(3, 8, 0), message, message.table(2)}
+	switch {
+	case h.kind < headerSchema || h.kind > headerBatch || !h.content.present():
+		refuse("a message is of kind %d, which is no schema, dictionary or batch", h.kind)
+	case h.version != versionV4 && h.version != versionV5:
+		unsupported("a message has metadata version %d; only 4 and 5 can be read", h.version+1)
+	case h.bodySize < 0:
+		refuse("a message declares a body of %d bytes", h.bodySize)
+	case h.bodySize > d.Limits.Batch:
+		panic(fmt.Errorf("a message of %d bytes is %w", h.bodySize, codec.Exceeded("batch", d.Limits.Batch)))
+	case (h.kind == headerSchema) != (d.schema == nil):
+		refuse("a stream must have one schema, at its start")
+	}
+	tell(d.Produce, int64(len(metadata)))
+	return h
+}
+
+func (d *decoder) setSchema(t table) {
+	p := schemaParser{limits: d.Limits, dictionaries: map[int64]*dictionary{}, timestamps: map[timestampKey]arrow.DataType{}}
+	d.bigEndian = t.int(0, 2, 0) != 0
+	d.columns = p.nodes(t.vector(1, 4), 1, 1)
+	metadata := p.metadata(t, 2)
+	tell(d.Hold, p.size+p.fields*fieldCost)
+	d.schema, d.dictionaries = arrow.NewSchema(fieldsOf(d.columns), &metadata), p.dictionaries
+}
+
+// decode returns the message's batch, or nil for a schema or a dictionary. It may change body.
+func (d *decoder) decode(h header, body *memory.Buffer) arrow.RecordBatch {
+	switch h.kind {
+	case headerSchema:
+		d.setSchema(h.content)
+		return nil
+	case headerDictionary:
+		d.setDictionary(h, body)
+		return nil
+	}
+	p := schemaParser{limits: d.Limits}
+	metadata := p.metadata(h.message, 4)
+	tell(d.Produce, p.size)
+	return d.load(h, h.content, body, d.schema, d.columns, metadata)
+}
+
+func (d *decoder) load(h header, t table, body *memory.Buffer, schema *arrow.Schema, nodes []*node, metadata arrow.Metadata) arrow.RecordBatch {
+	l := &loader{decoder: d, version: h.version}
+	defer l.release()
+	rows := l.start(t, body)
+	columns := make([]arrow.Array, len(nodes))
+	defer batches.ReleaseAll(columns)
+	for i, n := range nodes {
+		data := l.array(n)
+		if data.Len() != rows {
+			refuse("column %q has %d rows in a batch of %d", n.Name, data.Len(), rows)
+		}
+		columns[i] = array.MakeFromData(data)
+	}
+	l.finish()
+	batch := array.NewRecordBatchWithMetadata(schema, columns, int64(rows), metadata)
+	defer batch.Release()
+	size := arrays.Expanded(batch, d.Limits.Batch)
+	l.within(size)
+	tell(d.Produce, max(size, h.bodySize))
+	if l.strayNulls {
+		for i, n := range nodes {
+			newNullCheck(n, columns[i].Data())(0, rows)
+		}
+	}
+	batch.Retain()
+	return batch
+}
+
+func (d *decoder) setDictionary(h header, body *memory.Buffer) {
+	id := h.content.int(0, 8, 0)
+	dict := d.dictionaries[id]
+	if dict == nil {
+		refuse("dictionary %d belongs to no field", id)
+	}
+	schema := arrow.NewSchema([]arrow.Field{dict.values.Field}, nil)
+	batch := d.load(h, h.content.table(1), body, schema, []*node{dict.values}, arrow.Metadata{})
+	defer batch.Release()
+	if delta := h.content.bool(2); !delta {
+		d.drop(dict)
+	}
+	values := batch.Column(0).Data()
+	values.Retain()
+	d.keep(dict, values, h.bodySize)
+}
+
+func (d *decoder) keep(dict *dictionary, values arrow.ArrayData, least int64) {
+	size := max(int64(values.SizeInBytes()), least) + fieldCost
+	dict.parts, dict.size = append(dict.parts, values), dict.size+size
+	tell(d.Hold, size)
+	if dict.size > d.Limits.Batch+fieldCost {
+		panic(fmt.Errorf("the dictionary of %q is %w", dict.values.Name, codec.Exceeded("batch", d.Limits.Batch)))
+	}
+}
+
+func (d *decoder) drop(dict *dictionary) {
+	batches.ReleaseAll(dict.parts)
+	size := dict.size
+	dict.parts, dict.size = nil, 0
+	tell(d.Hold, -size)
+}
+
+// current returns a dictionary's values with all its deltas. Before its first message it is empty,
+// which a batch of nulls may use.
+func (d *decoder) current(dict *dictionary) arrow.ArrayData {
+	if len(dict.parts) == 1 {
+		return dict.parts[0]
+	}
+	var joined arrow.Array
+	if len(dict.parts) == 0 {
+		builder := array.NewBuilder(d.Allocator, dict.values.Type)
+		defer builder.Release()
+		joined = builder.NewArray()
+	} else {
+		tell(d.Produce, dict.size)
+		parts := make([]arrow.Array, len(dict.parts))
+		for i, part := range dict.parts {
+			parts[i] = array.MakeFromData(part)
+		}
+		defer batches.ReleaseAll(parts)
+		var err error
+		if joined, err = array.Concatenate(parts, d.Allocator); err != nil {
+			unsupported("the dictionary of %q cannot be extended: %w", dict.values.Name, err)
+		}
+	}
+	defer joined.Release()
+	d.drop(dict)
+	joined.Data().Retain()
+	d.keep(dict, joined.Data(), 0)
+	return joined.Data()
+}
+
+func (d *decoder) release() {
+	for _, dict := range d.dictionaries {
+		batches.ReleaseAll(dict.parts)
+		dict.parts = nil
+	}
+}
+
+// ParseSchema reads one framed schema message, as Parquet files and the ABI carry it.
+func ParseSchema(message []byte, limits codec.Limits) (schema *arrow.Schema, err error) {
+	defer fault.Recover(&err, codec.ErrBadData)
+	d := newDecoder(Config{Limits: limits})
+	d.setSchema(d.parseHeader(unframe(message)).content)
+	return d.schema, nil
+}
