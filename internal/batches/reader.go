@@ -120,3 +120,21 @@ func ReleaseAll[T interface{ Release() }](items []T) {
 		}
 	}
 }
+
+// Each calls use with every batch of r, until one fails or ctx ends.
+func Each(ctx context.Context, r array.RecordReader, use func(arrow.RecordBatch) error) error {
+	for ctx.Err() == nil {
+		batch, err := Take(r)
+		if IsEnd(err) {
+			return nil
+		}
+		if err == nil {
+			err = use(batch)
+			batch.Release()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}

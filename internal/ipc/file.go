@@ -108,9 +108,13 @@ func (f *fileReader) readFooter(size int64) (err error) {
 	return nil
 }
 
+func sortBlocks(blocks []block) {
+	slices.SortFunc(blocks, func(a, b block) int { return cmp.Compare(a.offset, b.offset) })
+}
+
 // checkBlocks refuses messages that share bytes, with which a small file could be read without end.
 func checkBlocks(blocks []block, size int64) {
-	slices.SortFunc(blocks, func(a, b block) int { return cmp.Compare(a.offset, b.offset) })
+	sortBlocks(blocks)
 	var end int64
 	for _, b := range blocks {
 		if b.offset < end || b.offset > size || b.metadataSize < 8 || b.bodySize < 0 || b.bodySize > size-b.offset-b.metadataSize {

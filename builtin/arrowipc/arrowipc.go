@@ -1,0 +1,60 @@
+// Package arrowipc reads and writes Arrow's IPC file and stream formats.
+package arrowipc
+
+import (
+	"context"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/ipc"
+)
+
+// File returns the codec of the format "arrow", which is also Feather version 2.
+func File() codec.Codec {
+	return describe(format{file: true}, "arrow", "Arrow IPC files (Feather version 2)", ipc.FileMagic, ".arrow", ".feather")
+}
+
+// Stream returns the codec of the format "arrows".
+func Stream() codec.Codec {
+	return describe(format{}, "arrows", "Arrow IPC streams", "\xff\xff\xff\xff", ".arrows")
+}
+
+func describe(f format, name, description, magic string, extensions ...string) codec.Codec {
+	return codec.Codec{
+		Name: name, Description: description,
+		Type: codec.TypeArrow, Protocol: codec.AnyStorage, Format: name,
+		Extensions: extensions, Magic: []byte(magic),
+		WriteOptions: []codec.Option{
+			{Name: "compression", Type: codec.String, Default: "none", Choices: []string{"none", "lz4", "zstd"}, Help: "Compression of each buffer"},
+		},
+		Decoder: f, Encoder: f,
+	}
+}
+
+type format struct{ file bool }
+
+func (f format) Decode(ctx context.Context, in codec.Input, req codec.DecodeRequest) (array.RecordReader, error) {
+	config := ipc.Config{Limits: req.Limits, Allocator: req.Allocator}
+	if !f.file {
+		return ipc.ReadStream(ctx, in, config)
+	}
+	size, err := in.Size()
+	if err != nil {
+		return nil, err
+	}
+	return ipc.ReadFile(ctx, in, size, config)
+}
+
+func (f format) Encode(ctx context.Context, out io.Writer, in array.RecordReader, req codec.EncodeRequest) error {
+	compression := map[string]int{"lz4": abi.KindLZ4Frame, "zstd": abi.KindZstd}[req.Options["compression"]]
+	w := ipc.NewWriter(out, in.Schema(), ipc.WriterConfig{File: f.file, Compression: compression, Limits: req.Limits, Allocator: req.Allocator})
+	defer w.Release()
+	if err := batches.Each(ctx, in, w.Write); err != nil {
+		return err
+	}
+	return w.Finish()
+}
