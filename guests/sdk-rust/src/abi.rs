@@ -1,0 +1,76 @@
+//! The names and numbers of the `fletch_v1` ABI. A Go test compares this file with the host's
+//! `abi` package, so each constant stays on one plain line.
+
+// Attributes take only literals, so some of the names are spelled again where they are used.
+#![allow(dead_code)]
+
+pub const V1: &str = "fletch_v1";
+
+pub const EXPORT_MEMORY: &str = "memory";
+pub const EXPORT_DECODE: &str = "fletch_decode";
+pub const EXPORT_ENCODE: &str = "fletch_encode";
+pub const EXPORT_INITIALIZE: &str = "_initialize";
+
+pub const IMPORT_READ: &str = "read";
+pub const IMPORT_READ_AT: &str = "read_at";
+pub const IMPORT_SIZE: &str = "size";
+pub const IMPORT_WRITE: &str = "write";
+pub const IMPORT_PARAM: &str = "param";
+pub const IMPORT_DECOMPRESS: &str = "decompress";
+pub const IMPORT_COMPRESS: &str = "compress";
+pub const IMPORT_LOG: &str = "log";
+pub const IMPORT_FAIL: &str = "fail";
+
+pub const PARAM_OPTION_PREFIX: &str = "option.";
+pub const PARAM_COLUMNS: &str = "columns";
+pub const PARAM_LIMIT: &str = "limit";
+pub const PARAM_BATCH_ROWS: &str = "batch_rows";
+pub const PARAM_BATCH_BYTES: &str = "batch_bytes";
+pub const PARAM_SPLIT_START: &str = "split.start";
+pub const PARAM_SPLIT_END: &str = "split.end";
+pub const PARAM_SCHEMA: &str = "schema";
+pub const PARAM_NOW: &str = "now";
+
+pub const KIND_DEFLATE: i32 = 1;
+pub const KIND_ZLIB: i32 = 2;
+pub const KIND_GZIP: i32 = 3;
+pub const KIND_SNAPPY: i32 = 4;
+pub const KIND_ZSTD: i32 = 5;
+pub const KIND_LZ4_FRAME: i32 = 6;
+pub const KIND_LZ4_BLOCK: i32 = 7;
+pub const KIND_BZIP2: i32 = 8;
+pub const KIND_XZ: i32 = 9;
+
+pub const RESULT_BAD_DATA: i32 = -1;
+pub const RESULT_TOO_SMALL: i32 = -2;
+pub const RESULT_UNKNOWN_KIND: i32 = -3;
+
+pub const LOG_DEBUG: i32 = 0;
+pub const LOG_INFO: i32 = 1;
+pub const LOG_WARN: i32 = 2;
+pub const LOG_ERROR: i32 = 3;
+
+pub const FAIL_BAD_DATA: i32 = 1;
+pub const FAIL_UNSUPPORTED: i32 = 2;
+pub const FAIL_INVALID_OPTION: i32 = 3;
+
+#[cfg(target_arch = "wasm32")]
+#[link(wasm_import_module = "fletch_v1")]
+unsafe extern "C" {
+    pub fn read(buf: *mut u8, cap: usize) -> i32;
+    pub fn read_at(offset: i64, buf: *mut u8, cap: usize) -> i32;
+    pub fn size() -> i64;
+    pub fn write(ptr: *const u8, len: usize);
+    pub fn param(key: *const u8, key_len: usize, buf: *mut u8, cap: usize) -> i32;
+    pub fn decompress(kind: i32, src: *const u8, src_len: usize, dst: *mut u8, cap: usize) -> i32;
+    pub fn compress(
+        kind: i32,
+        level: i32,
+        src: *const u8,
+        len: usize,
+        dst: *mut u8,
+        cap: usize,
+    ) -> i32;
+    pub fn log(level: i32, ptr: *const u8, len: usize);
+    pub fn fail(kind: i32, ptr: *const u8, len: usize);
+}

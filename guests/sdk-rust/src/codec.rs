@@ -1,0 +1,94 @@
+//! The traits that an author implements, and the way from the host's call to them.
+
+use crate::{Input, Output, Params, Result, TableReader, TableWriter};
+
+/// Turns a file's bytes into a table.
+pub trait Decoder {
+    /// Calls [`TableWriter::begin`] once, then adds rows. The last batch and the end of the
+    /// stream are written when this returns `Ok`.
+    fn decode(params: &Params, input: &mut Input, table: &mut TableWriter) -> Result<()>;
+}
+
+/// Turns a table into a file's bytes.
+pub trait Encoder {
+    /// Reads batches until there are none left: stopping sooner loses rows, which the host
+    /// reports as the codec's fault.
+    fn encode(params: &Params, table: &mut TableReader, output: &mut Output) -> Result<()>;
+}
+
+/// Exports a [`Decoder`], an [`Encoder`] or both from the module: `export!(decode = Acme)`,
+/// `export!(encode = Acme)` or `export!(decode = Acme, encode = Acme)`.
+///
+/// It works under `#![forbid(unsafe_code)]`. Outside Wasm it only checks the types.
+#[macro_export]
+macro_rules! export {
+    (decode = $decoder:ty, encode = $encoder:ty $(,)?) => {
+        $crate::export!(decode = $decoder);
+        $crate::export!(encode = $encoder);
+    };
+    (decode = $decoder:ty $(,)?) => {
+        const _: () = {
+            let _ = <$decoder as $crate::Decoder>::decode;
+            #[cfg(target_arch = "wasm32")]
+            #[unsafe(no_mangle)]
+            extern "C" fn fletch_decode() {
+                $crate::__entry::decode::<$decoder>()
+            }
+        };
+    };
+    (encode = $encoder:ty $(,)?) => {
+        const _: () = {
+            let _ = <$encoder as $crate::Encoder>::encode;
+            #[cfg(target_arch = "wasm32")]
+            #[unsafe(no_mangle)]
+            extern "C" fn fletch_encode() {
+                $crate::__entry::encode::<$encoder>()
+            }
+        };
+    };
+}
+
+pub(crate) fn run_decoder<D: Decoder>() -> Result<()> {
+    let params = Params::load()?;
+    let mut table = TableWriter::new(&params);
+    D::decode(&params, &mut Input::new(), &mut table)?;
+    table.finish();
+    Ok(())
+}
+
+pub(crate) fn run_encoder<E: Encoder>() -> Result<()> {
+    let mut table = TableReader::open()?;
+    let mut output = Output::new();
+    E::encode(&Params::load()?, &mut table, &mut output)?;
+    output.drain();
+    if cfg!(not(target_arch = "wasm32")) {
+        assert!(table.next_batch()?.is_none(), "the encoder returned before its last batch");
+    }
+    Ok(())
+}
+
+/// What [`export!`] expands to. Not for direct use.
+#[cfg(target_arch = "wasm32")]
+pub mod entry {
+    use crate::{Decoder, Encoder, Result, abi, imports};
+
+    /// The body of `fletch_decode`.
+    pub fn decode<D: Decoder>() {
+        report(super::run_decoder::<D>)
+    }
+
+    /// The body of `fletch_encode`.
+    pub fn encode<E: Encoder>() {
+        report(super::run_encoder::<E>)
+    }
+
+    fn report(run: fn() -> Result<()>) {
+        // The ABI has no kind for a codec's own bug, and input is what usually sets one off.
+        std::panic::set_hook(Box::new(|panic| {
+            imports::fail(abi::FAIL_BAD_DATA, &format!("the codec {panic}").replace('\n', " "))
+        }));
+        if let Err(error) = run() {
+            imports::fail(error.kind() as i32, &error.to_string());
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The host's imports as safe functions. `native/imports.rs` has the same ones over memory.
+//!
+//! Every `unsafe` block here rests on one fact: the host touches only the ranges it is given.
+
+use crate::abi;
+
+pub fn read(buf: &mut [u8]) -> usize {
+    unsafe { abi::read(buf.as_mut_ptr(), buf.len()) as usize }
+}
+
+pub fn read_at(offset: u64, buf: &mut [u8]) -> usize {
+    let Ok(offset) = i64::try_from(offset) else { return 0 };
+    unsafe { abi::read_at(offset, buf.as_mut_ptr(), buf.len()) as usize }
+}
+
+pub fn size() -> Option<u64> {
+    u64::try_from(unsafe { abi::size() }).ok()
+}
+
+pub fn write(bytes: &[u8]) {
+    unsafe { abi::write(bytes.as_ptr(), bytes.len()) }
+}
+
+pub fn param(key: &str) -> Option<Vec<u8>> {
+    let fetch = |value: &mut [u8]| unsafe {
+        abi::param(key.as_ptr(), key.len(), value.as_mut_ptr(), value.len())
+    };
+    let mut value = vec![0; usize::try_from(fetch(&mut [0])).ok()?];
+    fetch(&mut value);
+    Some(value)
+}
+
+/// Fills the capacity of the empty `dst`, or returns the host's negative status.
+pub fn decompress(kind: i32, src: &[u8], dst: &mut Vec<u8>) -> i32 {
+    unsafe {
+        let n = abi::decompress(kind, src.as_ptr(), src.len(), dst.as_mut_ptr(), dst.capacity());
+        dst.set_len(n.max(0) as usize);
+        n
+    }
+}
+
+/// Fills the capacity of the empty `dst`, or returns the host's negative status.
+pub fn compress(kind: i32, level: i32, src: &[u8], dst: &mut Vec<u8>) -> i32 {
+    let (out, cap) = (dst.as_mut_ptr(), dst.capacity());
+    unsafe {
+        let n = abi::compress(kind, level, src.as_ptr(), src.len(), out, cap);
+        dst.set_len(n.max(0) as usize);
+        n
+    }
+}
+
+pub fn log(level: i32, message: &str) {
+    unsafe { abi::log(level, message.as_ptr(), message.len()) }
+}
+
+pub fn fail(kind: i32, message: &str) -> ! {
+    unsafe { abi::fail(kind, message.as_ptr(), message.len()) };
+    std::arch::wasm32::unreachable()
+}

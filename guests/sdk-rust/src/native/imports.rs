@@ -1,0 +1,95 @@
+//! The host's imports outside Wasm, over the state of this thread's current call.
+
+use crate::abi;
+use crate::native::snappy;
+use std::cell::RefCell;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+pub trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
+
+pub struct Call {
+    pub params: Vec<(String, Vec<u8>)>,
+    pub input: Box<dyn Source>,
+    /// Of the next sequential read.
+    pub position: u64,
+    pub seekable: bool,
+    pub read_size: usize,
+    /// Where the output goes, if it is not to be kept in `output`.
+    pub sink: Option<Box<dyn Write>>,
+    pub output: Vec<u8>,
+}
+
+thread_local! {
+    pub static CALL: RefCell<Option<Call>> = const { RefCell::new(None) };
+}
+
+/// An I/O error is a panic, since a codec must not be able to swallow it.
+fn during_call<T>(action: impl FnOnce(&mut Call) -> io::Result<T>) -> T {
+    let result = CALL.with_borrow_mut(|call| action(call.as_mut().expect("no codec is running")));
+    result.unwrap_or_else(|error| panic!("the native host failed: {error}"))
+}
+
+impl Call {
+    fn fill(&mut self, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
+        self.input.seek(SeekFrom::Start(offset))?;
+        let mut filled = 0;
+        while let count @ 1.. = self.input.read(&mut buf[filled..])? {
+            filled += count;
+        }
+        Ok(filled)
+    }
+}
+
+pub fn read(buf: &mut [u8]) -> usize {
+    during_call(|call| {
+        let most = buf.len().min(call.read_size);
+        let count = call.fill(call.position, &mut buf[..most])?;
+        call.position += count as u64;
+        Ok(count)
+    })
+}
+
+pub fn read_at(offset: u64, buf: &mut [u8]) -> usize {
+    during_call(|call| call.fill(offset, buf))
+}
+
+pub fn size() -> Option<u64> {
+    during_call(|call| call.seekable.then(|| call.input.seek(SeekFrom::End(0))).transpose())
+}
+
+pub fn write(bytes: &[u8]) {
+    during_call(|call| call.sink.as_deref_mut().unwrap_or(&mut call.output).write_all(bytes));
+}
+
+pub fn param(key: &str) -> Option<Vec<u8>> {
+    during_call(|call| Ok(call.params.iter().rfind(|p| p.0 == key).map(|p| p.1.clone())))
+}
+
+pub fn decompress(kind: i32, src: &[u8], dst: &mut Vec<u8>) -> i32 {
+    match kind {
+        abi::KIND_SNAPPY => {
+            snappy::decompress(src).map_or(abi::RESULT_BAD_DATA, |bytes| deliver(&bytes, dst))
+        }
+        _ => abi::RESULT_UNKNOWN_KIND,
+    }
+}
+
+pub fn compress(kind: i32, _level: i32, src: &[u8], dst: &mut Vec<u8>) -> i32 {
+    match kind {
+        abi::KIND_SNAPPY => deliver(&snappy::store(src), dst),
+        _ => abi::RESULT_UNKNOWN_KIND,
+    }
+}
+
+fn deliver(bytes: &[u8], dst: &mut Vec<u8>) -> i32 {
+    if bytes.len() > dst.capacity() {
+        return abi::RESULT_TOO_SMALL;
+    }
+    dst.extend_from_slice(bytes);
+    bytes.len() as i32
+}
+
+pub fn log(level: i32, message: &str) {
+    eprintln!("{}: {message}", ["debug", "info", "warn", "error"][level as usize]);
+}

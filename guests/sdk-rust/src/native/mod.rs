@@ -1,0 +1,144 @@
+//! A host in memory, to run a codec under `cargo test` or a debugger. It is absent from Wasm builds.
+//!
+//! It differs from the real host in that it reads no manifest (so give every option its value),
+//! has no limits, leaves `columns` to the codec, and compresses only with Snappy.
+
+pub(crate) mod snappy;
+mod table;
+
+pub use table::{Table, Value};
+
+use crate::imports::{CALL, Call, Source};
+use crate::{Decoder, Encoder, Params, Result, Schema, TableWriter, abi, codec, ipc};
+use std::io::{Cursor, Read, Seek, Write};
+use std::{fmt::Display, ops::Range};
+
+/// The parameters to call a codec with.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Host {
+    params: Vec<(String, Vec<u8>)>,
+    spool: bool,
+    read_size: Option<usize>,
+}
+
+impl Host {
+    /// A host that asks for the whole table and sets no options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a manifest option.
+    pub fn option(self, name: &str, value: impl Display) -> Self {
+        self.set(&format!("{}{name}", abi::PARAM_OPTION_PREFIX), value)
+    }
+
+    /// Asks for these columns only.
+    pub fn columns(self, names: &[&str]) -> Self {
+        self.set(abi::PARAM_COLUMNS, names.iter().flat_map(|n| [n, "\0"]).collect::<String>())
+    }
+
+    /// Asks for at most `rows`.
+    pub fn limit(self, rows: u64) -> Self {
+        self.set(abi::PARAM_LIMIT, rows)
+    }
+
+    /// Cuts batches at `rows` or `bytes`, whichever comes first.
+    pub fn batch(self, rows: usize, bytes: usize) -> Self {
+        self.set(abi::PARAM_BATCH_ROWS, rows).set(abi::PARAM_BATCH_BYTES, bytes)
+    }
+
+    /// Asks for the records that start in a byte range.
+    pub fn split(self, range: Range<u64>) -> Self {
+        self.set(abi::PARAM_SPLIT_START, range.start).set(abi::PARAM_SPLIT_END, range.end)
+    }
+
+    /// Sets the schema that every split must produce.
+    pub fn split_schema(mut self, schema: &Schema) -> Self {
+        let message = Self::new().run(Vec::new(), false, || {
+            ipc::write_schema(schema);
+            Ok(())
+        });
+        self.params.push((abi::PARAM_SCHEMA.into(), message.expect("writing cannot fail")));
+        self
+    }
+
+    /// Sets the call's time, in RFC 3339.
+    pub fn now(self, time: &str) -> Self {
+        self.set(abi::PARAM_NOW, time)
+    }
+
+    /// Lets an encoder rewind, as `spool = true` in the manifest does.
+    pub fn spool(self) -> Self {
+        Self { spool: true, ..self }
+    }
+
+    /// Makes each sequential read return at most `bytes`, as a pipe might.
+    pub fn read_size(self, bytes: usize) -> Self {
+        Self { read_size: Some(bytes.max(1)), ..self }
+    }
+
+    /// Decodes `file` and reads the batches back as values.
+    pub fn decode<D: Decoder>(&self, file: &[u8]) -> Result<Table> {
+        Table::from_ipc(self.run(file.to_vec(), true, codec::run_decoder::<D>)?)
+    }
+
+    /// Decodes a file of any size to an Arrow IPC stream, holding neither in memory: for profiling,
+    /// or to check the output with another Arrow library. It panics on an I/O error.
+    pub fn decode_file<D: Decoder>(
+        &self,
+        file: impl Read + Seek + 'static,
+        stream: impl Write + 'static,
+    ) -> Result<()> {
+        self.call(Box::new(file), Some(Box::new(stream)), true, codec::run_decoder::<D>).map(drop)
+    }
+
+    /// Encodes `table`, with its dictionaries made plain as the real host makes them.
+    ///
+    /// # Panics
+    ///
+    /// If a value does not suit its field, or the encoder leaves batches unread.
+    pub fn encode<E: Encoder>(&self, table: &Table) -> Result<Vec<u8>> {
+        let stream = self.run(Vec::new(), false, || {
+            let mut writer = TableWriter::new(&Params::load()?);
+            table.write(&mut writer)?;
+            writer.finish();
+            Ok(())
+        })?;
+        self.encode_from_ipc::<E>(stream)
+    }
+
+    /// Encodes an uncompressed Arrow IPC stream of plain types.
+    pub fn encode_from_ipc<E: Encoder>(&self, stream: Vec<u8>) -> Result<Vec<u8>> {
+        self.run(stream, self.spool, codec::run_encoder::<E>)
+    }
+
+    fn set(mut self, key: &str, value: impl Display) -> Self {
+        self.params.push((key.into(), value.to_string().into_bytes()));
+        self
+    }
+
+    fn run(
+        &self,
+        input: Vec<u8>,
+        seekable: bool,
+        guest: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        self.call(Box::new(Cursor::new(input)), None, seekable, guest)
+    }
+
+    fn call(
+        &self,
+        input: Box<dyn Source>,
+        sink: Option<Box<dyn Write>>,
+        seekable: bool,
+        guest: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let (params, read_size) = (self.params.clone(), self.read_size.unwrap_or(usize::MAX));
+        let output = Vec::new();
+        CALL.set(Some(Call { params, input, position: 0, seekable, read_size, sink, output }));
+        let result = guest();
+        let call = CALL.take().expect("calls do not nest");
+        result.map(|()| call.output)
+    }
+}
