@@ -1,0 +1,63 @@
+// Package engine is what the sandbox needs of a WebAssembly compiler. Every limit is enforced
+// above it, by the meter and the host's functions, so that all engines enforce the same ones.
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/fletchio/fletch/internal/wasm"
+)
+
+// Engine compiles modules. It is safe for concurrent use.
+type Engine interface {
+	// Compile validates and compiles a module. If cacheDir is not empty, it is a private folder
+	// in which to keep this module's native code.
+	Compile(ctx context.Context, module *wasm.Metered, cacheDir string) (Module, error)
+	// Name names the engine, as its cache folder does.
+	Name() string
+	// Fuel is how many instructions should run between two returns to the host.
+	Fuel() int32
+}
+
+// Module is compiled code. It is safe for concurrent use, and closed after its last instance.
+type Module interface {
+	// Instantiate makes an instance whose memory will not grow past mostMemory. It runs no guest code.
+	Instantiate(host Host, mostMemory int64) (Instance, error)
+	Close()
+}
+
+// Host answers an instance's imports.
+type Host interface {
+	// Import runs the import with the given index in [wasm.Metered.Imports]. An i32 argument is
+	// in the low half, and the high half is undefined. Returning false unwinds the guest.
+	Import(index int, args []uint64) (result uint64, ok bool)
+}
+
+// Instance is one running guest. It belongs to one goroutine.
+type Instance interface {
+	// Memory is valid until the guest runs again.
+	Memory() []byte
+	SetGlobal(name string, value int32)
+	// Call runs an export that has no parameters. It fails with a [*Trap].
+	Call(name string) error
+	// Close returns the memory to the system.
+	Close()
+}
+
+// Trap is why a guest stopped, when the host did not stop it.
+type Trap struct {
+	Reason string
+	// Stack names the guest's functions, the innermost first.
+	Stack         []string
+	StackOverflow bool
+}
+
+const mostFrames = 16
+
+func (t *Trap) Error() string {
+	if len(t.Stack) == 0 {
+		return t.Reason
+	}
+	return t.Reason + ", in " + strings.Join(t.Stack[:min(len(t.Stack), mostFrames)], " < ")
+}

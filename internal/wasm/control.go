@@ -1,0 +1,120 @@
+package wasm
+
+// blockType reads the type of a block, and returns it ready to write.
+func (f *function) blockType() (encoded output, params, results int) {
+	first := f.c.byte()
+	if first == emptyBlock {
+		return output{first}, 0, 0
+	}
+	if f.c.at--; first&0xc0 == 0x40 {
+		return output{f.c.valueType()}, 0, 1
+	}
+	index := f.c.signed(33)
+	if index < 0 || index >= int64(len(f.types)) {
+		f.c.refuse("there is no type %d", index)
+	}
+	encoded.signed(index)
+	return encoded, len(f.types[index].Params), len(f.types[index].Results)
+}
+
+// open starts a block. A loop is wrapped so that its call to the host is outside it,
+// where the call does not make the compiler spill the loop's registers:
+//
+//	block $done  loop $again  block $slow
+//	  loop  (charge)  br_if $slow  ...  end  br $done
+//	end  (check)  br $again  end  unreachable  end
+func (f *function) open(opcode byte) {
+	encoded, params, results := f.blockType()
+	if opcode == opIf {
+		f.push(-1)
+	}
+	l := label{opcode: opcode, entered: f.unpaid, below: max(0, f.height-params), params: params, results: results}
+	if l.wrapped = opcode == opLoop && params == 0; l.wrapped {
+		f.body.put(opBlock)
+		f.body.put(encoded...)
+		f.body.put(opLoop, emptyBlock, opBlock, emptyBlock)
+		f.depth += 3
+		f.edges += 4
+	}
+	f.body.put(opcode)
+	f.body.put(encoded...)
+	f.depth++
+	f.edges += 2
+	f.count(params + results)
+	if l.depth = f.depth; opcode == opLoop {
+		f.get(localFuel)
+		f.body.put(opI32Const, 0x80, 0) // The cost is known at the loop's end.
+		l.charge, l.unpaid, f.unpaid = len(f.body)-2, f.unpaid, 0
+		if f.spend(); l.wrapped {
+			f.body.op(opBrIf, 1)
+		} else {
+			f.refuel()
+		}
+	}
+	f.labels = append(f.labels, l)
+	boundNesting.check(f.c, len(f.labels))
+}
+
+func (f *function) otherwise() {
+	l := &f.labels[len(f.labels)-1]
+	if l.opcode != opIf {
+		f.c.refuse("an else has no if")
+	}
+	l.opcode, l.unpaid = opElse, max(l.unpaid, f.unpaid)
+	f.unpaid, f.height = l.entered, l.below+l.params
+	f.edges++
+	f.body.put(opElse)
+}
+
+func (f *function) close() {
+	l := f.labels[len(f.labels)-1]
+	if f.labels = f.labels[:len(f.labels)-1]; len(f.labels) == 0 {
+		f.saveFuel()
+	}
+	f.body.put(opEnd)
+	f.depth--
+	f.height = l.below
+	f.push(l.results)
+	switch l.opcode {
+	case opLoop:
+		cost := min(l.unpaid+1, 1<<13-1)
+		f.body[l.charge], f.body[l.charge+1] = byte(cost)|0x80, byte(cost>>7)
+	case opIf:
+		f.unpaid = max(f.unpaid, l.unpaid, l.entered)
+	default:
+		f.unpaid = max(f.unpaid, l.unpaid)
+	}
+	if l.wrapped {
+		f.body.put(opBr, 2, opEnd)
+		f.check()
+		f.body.put(opBr, 0, opEnd, opUnreachable, opEnd)
+		f.depth -= 3
+	}
+}
+
+func (f *function) branch(opcode byte) {
+	targets := 1
+	if opcode == opBrTable {
+		targets += f.c.count()
+	}
+	if opcode != opBr {
+		f.push(-1)
+	}
+	var immediates output
+	leaves := false
+	for range targets {
+		i := len(f.labels) - 1 - f.c.index("label", len(f.labels))
+		l := &f.labels[i]
+		l.unpaid, leaves = max(l.unpaid, f.unpaid), leaves || i == 0
+		immediates.uint(f.depth - l.depth)
+		f.steps += 1 + l.params + l.results
+	}
+	f.edges += targets + 1
+	if leaves {
+		f.saveFuel()
+	}
+	if f.body.put(opcode); opcode == opBrTable {
+		f.body.uint(targets - 1)
+	}
+	f.body.put(immediates...)
+}

@@ -1,0 +1,274 @@
+package wasm
+
+// function rewrites function bodies, one after another.
+//
+// Fuel lives in a local while a function runs, and in a global across calls and returns. It is
+// charged at the entry, at each loop header, and wherever a path could otherwise run more than
+// mostUnpaid instructions. Each charge is for the longest path that leads to it.
+type function struct {
+	*meter
+	shape
+	c         *cursor
+	body, out output
+	labels    []label
+	locals    int // the function's own, with its parameters
+
+	unpaid, mostSeen int
+	height           int // of the operand stack; never too low in valid code
+	depth            int // of the rewritten code
+	constant         int // what the last instruction pushed if it was an i32.const, or -1
+}
+
+const mostUnpaid = 256
+
+// label is an open block, loop or if. The first is the function itself.
+type label struct {
+	opcode  byte
+	depth   int
+	unpaid  int // the most on any branch to it so far
+	entered int // what was unpaid at its start
+	charge  int // where a loop's charge is in the body
+	wrapped bool
+
+	below, params, results int // operands
+}
+
+// The locals that are added after the function's own.
+const (
+	localFuel = iota
+	localStack
+	localFirst
+	localSecond
+	localThird
+	addedLocals
+)
+
+func (f *function) get(local int) { f.body.op(opLocalGet, f.locals+local) }
+func (f *function) set(local int) { f.body.op(opLocalSet, f.locals+local) }
+func (f *function) tee(local int) { f.body.op(opLocalTee, f.locals+local) }
+
+func (f *function) rewrite(c *cursor, t Signature) []byte {
+	*f = function{meter: f.meter, c: c, body: f.body[:0], out: f.out[:0], labels: append(f.labels[:0], label{}), locals: len(t.Params), constant: -1}
+	boundFunctionSize.check(c, c.end-c.at)
+	groups := boundLocals.check(c, c.count())
+	f.out.uint(groups + 1)
+	for range groups {
+		n := int(c.u32())
+		f.locals = boundLocals.check(c, f.locals+n)
+		f.out.uint(n)
+		f.out.put(c.valueType())
+	}
+	f.out.put(addedLocals, I32)
+	f.variables = f.locals + addedLocals
+	for len(f.labels) > 0 {
+		f.instruction()
+	}
+	c.finish("a function")
+
+	f.body, f.out = f.out, f.body
+	f.enter()
+	f.body.put(f.out...)
+	return f.body
+}
+
+// enter writes the start of the function, now that its size is known.
+func (f *function) enter() {
+	if f.calls > 0 { // The one frame of a leaf is bounded by the function's size.
+		f.body.op(opGlobalGet, f.stackGlobal())
+		f.body.constant(f.frame())
+		f.body.put(opI32Sub)
+		f.tee(localStack)
+		f.body.put(opI32Const, 0, opI32LessThan, opIf, emptyBlock)
+		f.body.op(opCall, f.added(ImportOverflow))
+		f.body.put(opUnreachable, opEnd)
+	}
+	f.body.op(opGlobalGet, f.fuelGlobal())
+	f.body.constant(f.mostSeen + f.locals/4 + 8)
+	f.spend()
+	f.refuel()
+}
+
+// spend takes the fuel and a cost from the stack, and leaves whether the fuel has run out.
+func (f *function) spend() {
+	f.body.put(opI32Sub)
+	f.tee(localFuel)
+	f.body.put(opI32Const, 0, opI32LessThan)
+	f.edges += 2
+}
+
+func (f *function) refuel() {
+	f.body.put(opIf, emptyBlock)
+	f.check()
+	f.body.put(opEnd)
+}
+
+func (f *function) check() {
+	f.body.op(opCall, f.added(ImportCheck))
+	f.set(localFuel)
+}
+
+// saveFuel goes before whatever may leave the function.
+func (f *function) saveFuel() {
+	f.get(localFuel)
+	f.body.op(opGlobalSet, f.fuelGlobal())
+}
+
+func (f *function) count(steps int) {
+	f.steps += steps
+	f.unpaid += steps
+	f.mostSeen = max(f.mostSeen, f.unpaid)
+}
+
+func (f *function) push(n int) {
+	f.height = max(0, f.height+n)
+	f.operands = max(f.operands, f.height)
+}
+
+func (f *function) instruction() {
+	if f.unpaid > mostUnpaid {
+		f.get(localFuel)
+		f.body.constant(f.unpaid)
+		f.spend()
+		f.refuel()
+		f.unpaid = 0
+	}
+	f.count(1)
+	opcode, constant := f.c.byte(), f.constant
+	f.constant = -1
+	switch opcode {
+	case opBlock, opLoop, opIf:
+		f.open(opcode)
+	case opElse:
+		f.otherwise()
+	case opEnd:
+		f.close()
+	case opBr, opBrIf, opBrTable:
+		f.branch(opcode)
+	case opReturn:
+		f.edges++
+		f.count(boundResults.most / 4)
+		f.saveFuel()
+		f.body.put(opReturn)
+	case opCall, opCallIndirect:
+		f.call(opcode)
+	case opMisc:
+		f.misc(constant)
+	case opVector:
+		f.vector()
+	default:
+		f.plain(opcode)
+	}
+}
+
+// plain copies an instruction that neither branches nor calls.
+func (f *function) plain(opcode byte) {
+	c, out := f.c, &f.body
+	switch opcode {
+	case opMemoryGrow:
+		f.tee(localFirst)
+		out.op(opCall, f.added(ImportGrow))
+		f.get(localFirst)
+	case opRefFunc:
+		out.op(opCall, f.added(ImportReference))
+	}
+	out.put(opcode)
+	switch {
+	case opcode >= opFirstNumeric && opcode <= opLastNumeric:
+		if numericPops(opcode) {
+			f.push(-1)
+		}
+	case opcode >= opLocalGet && opcode <= opLocalTee:
+		out.uint(c.index("local", f.locals))
+		f.push([...]int{1, -1, 0}[opcode-opLocalGet])
+	case opcode == opI32Const:
+		n := c.signed(32)
+		out.signed(n)
+		f.constant = int(n)
+		f.push(1)
+	case opcode >= opFirstLoad && opcode <= opLastStore:
+		copyAddress(c, out)
+		if f.steps += 3; opcode >= opFirstStore { // A bounds check is more to compile.
+			f.push(-2)
+		}
+	case copyLiteral(opcode, c, out):
+		f.push(1)
+	default:
+		f.rare(opcode)
+	}
+}
+
+func (f *function) rare(opcode byte) {
+	c, out := f.c, &f.body
+	switch opcode {
+	case opUnreachable, opNop, opRefIsNull:
+	case opDrop:
+		f.push(-1)
+	case opSelect:
+		f.push(-2)
+	case opSelectTyped:
+		if c.u32() != 1 {
+			c.refuse("a select does not have one type")
+		}
+		out.put(1, c.valueType())
+		f.push(-2)
+	case opGlobalGet, opGlobalSet:
+		out.uint(c.index("global", f.globals))
+		f.push([...]int{1, -1}[opcode-opGlobalGet])
+	case opTableGet, opTableSet:
+		out.uint(c.index("table", len(f.tables)))
+		f.count(8)
+		f.push([...]int{0, -2}[opcode-opTableGet])
+	case opMemorySize, opMemoryGrow:
+		out.uint(c.index("memory", f.memories))
+		f.leaveEngine()
+		f.push([...]int{1, 0}[opcode-opMemorySize])
+	case opRefFunc:
+		out.uint(f.moved(c.index("function", len(f.functions))))
+		f.leaveEngine()
+		f.push(1)
+	default:
+		c.at--
+		c.unsupported(describeOpcode(opcode))
+	}
+}
+
+// leaveEngine accounts for an instruction that is compiled to a call.
+func (f *function) leaveEngine() {
+	f.count(32)
+	f.calls++
+}
+
+func (f *function) vector() {
+	start := f.c.at
+	copyVector(f.c, &f.body)
+	f.steps += 3
+	// Operands are counted only to weigh the function, so it does no harm that vectors' pops are missed
+	// until the block ends. Only v128.const pushes more than it pops.
+	if f.c.file[start]&0x7f == vectorConst && f.c.at-start > 16 {
+		f.push(1)
+	}
+}
+
+func (f *function) call(opcode byte) {
+	f.saveFuel()
+	f.get(localStack)
+	f.body.op(opGlobalSet, f.stackGlobal())
+	var t Signature
+	if opcode == opCall {
+		callee := f.c.index("function", len(f.functions))
+		t = f.types[f.functions[callee]]
+		f.body.op(opCall, f.moved(callee))
+	} else {
+		index := f.c.index("type", len(f.types))
+		t = f.types[index]
+		f.body.op(opCallIndirect, index)
+		f.body.uint(f.c.index("table", len(f.tables)))
+		f.steps += 16
+		f.push(-1)
+	}
+	f.body.op(opGlobalGet, f.fuelGlobal())
+	f.set(localFuel)
+	f.calls++
+	f.count(8 + len(t.Params) + len(t.Results))
+	f.push(len(t.Results) - len(t.Params))
+}

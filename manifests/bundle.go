@@ -1,0 +1,200 @@
+package manifests
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/wasm"
+)
+
+//go:embed *.toml *.wasm
+var shipped embed.FS
+
+// Shipped holds the WebAssembly codecs that come with fletch.
+var Shipped fs.FS = shipped
+
+// Bundle is a manifest with its module.
+type Bundle struct {
+	Manifest
+	Wasm []byte
+	// Digest is the SHA-256 of Wasm, in hex.
+	Digest string
+
+	text []byte
+}
+
+// Load reads a manifest and its module, or a packed codec if the name ends in .wasm.
+// Of the limits it applies Module.
+func Load(fsys fs.FS, name string, limits codec.Limits) (*Bundle, error) {
+	most := limits.WithDefaults().Module
+	if isPacked(name) {
+		file, err := readFile(fsys, name, most)
+		if err != nil {
+			return nil, err
+		}
+		b, err := Unpack(file, limits)
+		return b, fault.At(name, err)
+	}
+	text, err := readFile(fsys, name, mostSize)
+	if err != nil {
+		return nil, err
+	}
+	m, err := Parse(text)
+	if err != nil {
+		return nil, fault.At(name, err)
+	}
+	b, err := attach(fsys, path.Dir(name), m, most)
+	if err != nil {
+		return nil, fault.At(name, err)
+	}
+	b.text = text
+	return b, nil
+}
+
+func isPacked(name string) bool { return strings.EqualFold(path.Ext(name), ".wasm") }
+
+func attach(fsys fs.FS, folder string, m *Manifest, most int64) (*Bundle, error) {
+	if m.Module == "" {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "the key module is missing")
+	}
+	if !fs.ValidPath(path.Clean(m.Module)) {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "the module %q must be beside the manifest, or in a folder below it", m.Module)
+	}
+	file, err := readFile(fsys, path.Join(folder, m.Module), most)
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(file)) > most {
+		return nil, fmt.Errorf("%s is %w", m.Module, codec.Exceeded("module", most))
+	}
+	b := &Bundle{Manifest: *m, Wasm: file, Digest: digest(file)}
+	if m.SHA256 != "" && m.SHA256 != b.Digest {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "%s has the sha256 %s, and the manifest says %s", m.Module, b.Digest, m.SHA256)
+	}
+	return b, nil
+}
+
+func digest(file []byte) string {
+	sum := sha256.Sum256(file)
+	return hex.EncodeToString(sum[:])
+}
+
+// readFile reads at most one byte more than most.
+func readFile(fsys fs.FS, name string, most int64) ([]byte, error) {
+	file, err := fsys.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, codec.Errorf(codec.ErrNotFound, "%s: no such file", name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var content bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		content.Grow(int(min(max(info.Size(), 0), most)) + bytes.MinRead)
+	}
+	_, err = content.ReadFrom(io.LimitReader(file, most+1))
+	return content.Bytes(), err
+}
+
+// LoadAll loads every manifest and packed codec at the top of fsys, in the order of their names.
+// It leaves out a .wasm file that a manifest there names or is named like.
+func LoadAll(fsys fs.FS, limits codec.Limits) ([]*Bundle, error) {
+	entries, err := fs.ReadDir(fsys, ".")
+	if err != nil {
+		return nil, err
+	}
+	var bundles []*Bundle
+	taken := map[string]bool{}
+	for _, extension := range []string{".toml", ".wasm"} {
+		for _, entry := range entries {
+			name := entry.Name()
+			// Cargo.toml is skipped so that a Rust codec's own folder can be loaded.
+			if entry.IsDir() || name[0] == '.' || name == "Cargo.toml" || taken[name] || !strings.EqualFold(path.Ext(name), extension) {
+				continue
+			}
+			b, err := Load(fsys, name, limits)
+			if err != nil {
+				return nil, err
+			}
+			taken[path.Clean(b.Module)], taken[strings.TrimSuffix(name, path.Ext(name))+".wasm"] = true, true
+			bundles = append(bundles, b)
+		}
+	}
+	return bundles, nil
+}
+
+// Unpack reads a packed codec, and keeps file. Of the limits it applies Module.
+func Unpack(file []byte, limits codec.Limits) (*Bundle, error) {
+	if most := limits.WithDefaults().Module; int64(len(file)) > most {
+		return nil, fmt.Errorf("the module is %w", codec.Exceeded("module", most))
+	}
+	module, err := wasm.Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	if module.Manifest == nil {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "the module has no manifest in it; give its .toml file, or run fletch codec pack")
+	}
+	m, err := Parse(module.Manifest)
+	if err == nil && (m.Module != "" || m.SHA256 != "") {
+		err = codec.Errorf(codec.ErrInvalidArgument, "it must not have the keys module and sha256")
+	}
+	if err != nil {
+		return nil, fault.At("the packed manifest", err)
+	}
+	return &Bundle{Manifest: *m, Wasm: file, Digest: digest(file), text: module.Manifest}, nil
+}
+
+// Pack returns the one .wasm file that holds a loaded bundle's module and manifest.
+// The same bundle always gives the same bytes.
+func (b *Bundle) Pack() ([]byte, error) {
+	module, err := wasm.Parse(b.Wasm)
+	if err != nil {
+		return nil, err
+	}
+	text, err := withoutModule(b.text)
+	if err != nil {
+		return nil, fault.WithKind(codec.ErrInvalidArgument, err)
+	}
+	packed := module.WithManifest(text)
+	if _, err := Unpack(packed, codec.Limits{Module: int64(len(packed))}); err != nil {
+		return nil, err
+	}
+	return packed, nil
+}
+
+// withoutModule writes a manifest again less module and sha256, with its options in their order.
+func withoutModule(text []byte) ([]byte, error) {
+	var top map[string]any
+	doc, err := toml.Decode(string(text), &top)
+	if err != nil {
+		return nil, err
+	}
+	options, _ := top["options"].(map[string]any)
+	delete(top, "module")
+	delete(top, "sha256")
+	delete(top, "options")
+	var out bytes.Buffer
+	err = toml.NewEncoder(&out).Encode(top)
+	for _, key := range doc.Keys() {
+		if len(key) > 1 && key[0] == "options" && options[key[1]] != nil && err == nil {
+			fmt.Fprintf(&out, "\n[%s]\n", key[:2])
+			err = toml.NewEncoder(&out).Encode(options[key[1]])
+			delete(options, key[1])
+		}
+	}
+	return out.Bytes(), err
+}

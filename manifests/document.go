@@ -1,0 +1,150 @@
+package manifests
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/fletchio/fletch/internal/suggest"
+)
+
+// document reads TOML values one at a time, because only an error that the library raises
+// itself knows its line.
+type document struct{ toml.MetaData }
+
+// A key reads the value at a path.
+type key func(path string, p toml.Primitive) error
+
+// A setter stores a value, or says what it must be.
+type setter func(value any) error
+
+func (s setter) UnmarshalTOML(value any) error { return s(value) }
+
+func (d *document) check(p toml.Primitive, set setter) error { return d.PrimitiveDecode(p, &set) }
+
+func (d *document) errorAt(p toml.Primitive, err error) error {
+	return d.check(p, func(any) error { return err })
+}
+
+func (d *document) value(set setter) key {
+	return func(path string, p toml.Primitive) error {
+		return d.check(p, func(value any) error {
+			if err := set(value); err != nil {
+				return fmt.Errorf("%s %w", path, err)
+			}
+			return nil
+		})
+	}
+}
+
+func (d *document) keys(path string, p toml.Primitive) (keys map[string]toml.Primitive, err error) {
+	err = d.value(func(value any) error {
+		if _, ok := value.(map[string]any); !ok {
+			return errors.New("must be a table")
+		}
+		return nil
+	})(path, p)
+	return keys, cmp.Or(err, d.PrimitiveDecode(p, &keys))
+}
+
+// each visits the keys of the table at path.
+func (d *document) each(path string, p toml.Primitive, visit func(name string, p toml.Primitive) error) error {
+	keys, err := d.keys(path, p)
+	for _, name := range d.inOrder(path, keys) {
+		if err == nil {
+			err = visit(name, keys[name])
+		}
+	}
+	return err
+}
+
+// inOrder lists a table's keys as the file has them.
+func (d *document) inOrder(path string, keys map[string]toml.Primitive) []string {
+	places, depth := map[string]int{}, 0
+	if path != "" {
+		depth = len(strings.SplitN(path, ".", 2))
+	}
+	for i, key := range slices.Backward(d.Keys()) {
+		if len(key) > depth && strings.Join(key[:depth], ".") == path {
+			places[key[depth]] = i
+		}
+	}
+	return slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(places[a]-places[b], cmp.Compare(a, b)) })
+}
+
+// table reads a table that may have only the known keys.
+func (d *document) table(path string, keys map[string]toml.Primitive, known map[string]key) error {
+	for _, name := range d.inOrder(path, keys) {
+		full := strings.TrimPrefix(path+"."+name, ".")
+		read := known[name]
+		if read == nil {
+			return d.errorAt(keys[name], fmt.Errorf("unknown key %q; %s", full, suggest.Among(name, slices.Sorted(maps.Keys(known)))))
+		}
+		if err := read(full, keys[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func text[T ~string](to *T) setter {
+	return func(value any) error {
+		s, ok := value.(string)
+		if !ok {
+			return errors.New("must be a string in quotes")
+		}
+		*to = T(s)
+		return nil
+	}
+}
+
+func matching(to *string, pattern *regexp.Regexp, rule string) setter {
+	return func(value any) error {
+		if err := text(to)(value); err != nil || pattern.MatchString(*to) {
+			return err
+		}
+		return fmt.Errorf("is %.80q, and must be %s", *to, rule)
+	}
+}
+
+func oneOf[T ~string](to *T, choices ...T) setter {
+	return func(value any) error {
+		if err := text(to)(value); err != nil || slices.Contains(choices, *to) {
+			return err
+		}
+		return fmt.Errorf("is %.80q, and must be one of %q", *to, choices)
+	}
+}
+
+func boolean(to *bool) setter {
+	return func(value any) error {
+		b, ok := value.(bool)
+		if !ok {
+			return errors.New("must be true or false, without quotes")
+		}
+		*to = b
+		return nil
+	}
+}
+
+func list[T any](to *[]T, item func(*T) setter) setter {
+	return func(value any) error {
+		values, ok := value.([]any)
+		if !ok {
+			return errors.New("must be a list in square brackets")
+		}
+		*to = make([]T, len(values))
+		for i, value := range values {
+			if err := item(&(*to)[i])(value); err != nil {
+				return fmt.Errorf("has an item that %w", err)
+			}
+		}
+		return nil
+	}
+}

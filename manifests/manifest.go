@@ -1,0 +1,177 @@
+// Package manifests parses, checks and packs the TOML files that declare WebAssembly codecs.
+// docs/manifest.md describes the keys.
+package manifests
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/units"
+)
+
+// Manifest declares one codec.
+type Manifest struct {
+	Name, Version, Description string
+	// ABI is [abi.V1] or [abi.WASI].
+	ABI string
+	// Module is the path of the .wasm file, and SHA256 its digest in hex, if given. A packed codec has neither.
+	Module, SHA256 string
+
+	Type, Protocol, Format string
+
+	Extensions []string
+	Magic      []byte
+	// Directions is empty if the manifest leaves it to the module's exports.
+	Directions []codec.Direction
+	Splittable bool
+	Spool      bool
+
+	ReadOptions, WriteOptions []codec.Option
+	// Limits may lower the host's limits.
+	Limits codec.Limits
+}
+
+// The TOML parser's work grows with the square of a key's depth, which the last two bound.
+const (
+	mostSize   = 32 << 10
+	mostBraces = 200
+	mostDots   = 500
+)
+
+func checkSize(text []byte) error {
+	over := func(name, value string) error {
+		return fmt.Errorf("the manifest is %w", &codec.LimitError{Limit: name, Value: value, Remedy: "it is fixed"})
+	}
+	switch {
+	case len(text) > mostSize:
+		return over("manifest_size", units.FormatSize(mostSize))
+	case bytes.Count(text, []byte("{")) > mostBraces:
+		return over("manifest_braces", fmt.Sprint(mostBraces))
+	case bytes.Count(text, []byte(".")) > mostDots:
+		return over("manifest_dots", fmt.Sprint(mostDots))
+	default:
+		return nil
+	}
+}
+
+// Parse reads a manifest. An error gives the line. Module may be empty, as it is in a packed codec.
+func Parse(text []byte) (_ *Manifest, err error) {
+	defer fault.Recover(&err, codec.ErrInvalidArgument)
+	if err := checkSize(text); err != nil {
+		return nil, err
+	}
+	var top map[string]toml.Primitive
+	doc, err := toml.Decode(string(text), &top)
+	m := &Manifest{}
+	if err == nil {
+		err = m.read(&document{doc}, top)
+	}
+	if syntax := (toml.ParseError{}); errors.As(err, &syntax) {
+		if err = errors.New(syntax.Message); syntax.Position.Line > 0 {
+			err = fmt.Errorf("line %d: %w", syntax.Position.Line, err)
+		}
+	}
+	if err != nil {
+		return nil, fault.WithKind(codec.ErrInvalidArgument, err)
+	}
+	return m, nil
+}
+
+var (
+	plainName     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+	formatName    = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,63})?$`)
+	protocolName  = regexp.MustCompile(`^(\*|[a-z][a-z0-9+.-]{0,63})$`)
+	extensionName = regexp.MustCompile(`^\.[A-Za-z0-9_-]{1,32}$`)
+	digestText    = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+	magicText     = regexp.MustCompile(`^([0-9a-fA-F]{2}){1,256}$`)
+)
+
+const plainNameRule = "up to 64 letters, digits and _ . -"
+
+func (m *Manifest) read(d *document, top map[string]toml.Primitive) error {
+	var magic string
+	var options toml.Primitive
+	err := d.table("", top, map[string]key{
+		"name":        d.value(matching(&m.Name, plainName, plainNameRule)),
+		"version":     d.value(text(&m.Version)),
+		"description": d.value(text(&m.Description)),
+		"abi":         d.value(oneOf(&m.ABI, abi.V1, abi.WASI)),
+		"module":      d.value(text(&m.Module)),
+		"sha256":      d.value(matching(&m.SHA256, digestText, "64 hex digits")),
+		"type":        d.value(matching(&m.Type, plainName, plainNameRule)),
+		"protocol":    d.value(matching(&m.Protocol, protocolName, `"*" for any storage, or a protocol in lower case such as "s3"`)),
+		"format":      d.value(matching(&m.Format, formatName, "up to 64 lower-case letters, digits and _ -")),
+		"extensions": d.value(list(&m.Extensions, func(to *string) setter {
+			return matching(to, extensionName, `a dot and then letters or digits, such as ".avro"`)
+		})),
+		"magic":      d.value(matching(&magic, magicText, `1 to 256 bytes in hex, such as "4f626a01"`)),
+		"directions": d.value(directions(&m.Directions)),
+		"splittable": d.value(boolean(&m.Splittable)),
+		"spool":      d.value(boolean(&m.Spool)),
+		"options":    func(_ string, p toml.Primitive) error { options = p; return nil },
+		"limits":     m.readLimits(d),
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"name", "abi", "type", "protocol", "format"} {
+		if !d.IsDefined(name) {
+			return fmt.Errorf("the key %s is missing", name)
+		}
+	}
+	if m.ABI == abi.WASI && (m.Splittable || m.Spool) {
+		return d.errorAt(top["abi"], errors.New("a wasi codec only streams, so it cannot be splittable or spool"))
+	}
+	m.SHA256 = strings.ToLower(m.SHA256)
+	for i, extension := range m.Extensions {
+		m.Extensions[i] = strings.ToLower(extension)
+	}
+	if magic != "" {
+		m.Magic, _ = hex.DecodeString(magic) // It matched magicText.
+	}
+	if d.IsDefined("options") {
+		return m.readOptions(d, options)
+	}
+	return nil
+}
+
+func directions(to *[]codec.Direction) setter {
+	read := list(to, func(to *codec.Direction) setter { return oneOf(to, codec.Decode, codec.Encode) })
+	return func(value any) error {
+		if err := read(value); err != nil || len(*to) > 0 {
+			return err
+		}
+		return errors.New("must not be empty")
+	}
+}
+
+func (m *Manifest) readLimits(d *document) key {
+	return func(path string, p toml.Primitive) error {
+		return d.each(path, p, func(name string, p toml.Primitive) error {
+			return d.check(p, func(value any) error { return m.Limits.Set(name, fmt.Sprint(value)) })
+		})
+	}
+}
+
+func (m *Manifest) readOptions(d *document, options toml.Primitive) error {
+	return d.each("options", options, func(name string, p toml.Primitive) error {
+		option, in, err := readOption(d, name, p)
+		if len(in) == 0 || slices.Contains(in, codec.Decode) {
+			m.ReadOptions = append(m.ReadOptions, option)
+		}
+		if len(in) == 0 || slices.Contains(in, codec.Encode) {
+			m.WriteOptions = append(m.WriteOptions, option)
+		}
+		return err
+	})
+}

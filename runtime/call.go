@@ -1,0 +1,226 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/budget"
+	"github.com/fletchio/fletch/internal/engine"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/wasi"
+	"github.com/fletchio/fletch/internal/wasm"
+)
+
+// session is one Decode or Encode: what its calls share.
+type session struct {
+	*program
+	dir      codec.Direction
+	code     *code
+	budget   *budget.Budget
+	settings codec.Settings
+	// ownBudget is set when no caller keeps one, so that the input is not yet being credited.
+	ownBudget bool
+	now       string
+	log       *guestLog
+
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// begin compiles the program if need be. The caller ends the session.
+func (p *program) begin(ctx context.Context, dir codec.Direction, settings codec.Settings) (*session, error) {
+	s := &session{program: p, dir: dir, budget: budget.From(ctx), now: time.Now().UTC().Format(time.RFC3339)}
+	wall, cause := p.Limits.Wall, budget.ManifestLimit("wall", int64(p.Limits.Wall))
+	if s.ownBudget = s.budget == nil; s.ownBudget {
+		s.budget = budget.New(settings.Limits, nil, nil)
+		if host := settings.Limits.Wall; host > 0 && (wall == 0 || host < wall) {
+			wall, cause = host, codec.Exceeded("wall", int64(host))
+		}
+	}
+	limits := s.budget.Limits
+	limits.Memory, limits.Batch = lowest(limits.Memory, p.Limits.Memory), lowest(limits.Batch, p.Limits.Batch)
+	limits.Spool, limits.SchemaSize = lowest(limits.Spool, p.Limits.Spool), lowest(limits.SchemaSize, p.Limits.SchemaSize)
+	limits.SchemaDepth, limits.SchemaFields = lowest(limits.SchemaDepth, p.Limits.SchemaDepth), lowest(limits.SchemaFields, p.Limits.SchemaFields)
+	settings.Limits = limits
+	s.settings = settings.WithDefaults()
+	s.settings.BatchBytes = min(s.settings.BatchBytes, codec.Settings{Limits: limits}.WithDefaults().BatchBytes)
+	s.log = &guestLog{logger: cmp.Or(s.budget.Logger, p.runtime.logger), codec: p.Name, most: lowest(limits.Log, p.Limits.Log)}
+
+	s.ctx, s.cancel = budget.Deadline(ctx, wall, cause)
+	var err error
+	if s.code, err = p.runtime.cache.acquire(s.ctx, p); err != nil {
+		s.cancel()
+		return nil, p.named(err)
+	}
+	return s, nil
+}
+
+func (s *session) end() {
+	s.cancel()
+	s.runtime.cache.release(s.code)
+}
+
+// call is one instance of a guest, from its start to its end.
+type call struct {
+	*session
+	params map[string]string
+	input  guestInput
+	// output takes what the guest writes, in pieces of bounded size.
+	output func(p []byte)
+
+	instance engine.Instance
+	system   wasi.System
+	stderr   lines
+	held     int64
+	// stopped is why the host ended the call. The guest cannot swallow it.
+	stopped error
+
+	started          time.Time
+	charged, yielded time.Duration // since started
+}
+
+func (s *session) newCall() *call {
+	c := &call{session: s, params: map[string]string{
+		abi.ParamBatchRows:  strconv.Itoa(s.settings.BatchRows),
+		abi.ParamBatchBytes: strconv.FormatInt(s.settings.BatchBytes, 10),
+		abi.ParamNow:        s.now,
+	}}
+	c.system = wasi.System{Guest: c, Args: []string{s.Name}}
+	if s.ABI == abi.WASI {
+		c.system.Args = append(c.system.Args, string(s.dir))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.settings.Options)) {
+		c.params[abi.ParamOptionPrefix+name] = s.settings.Options[name]
+		if s.ABI == abi.WASI {
+			c.system.Args = append(c.system.Args, name+"="+s.settings.Options[name])
+		}
+	}
+	return c
+}
+
+// errExit ends a WASI command that has succeeded.
+var errExit = errors.New("the command has exited")
+
+// run returns when the guest has ended and its memory is freed.
+func (c *call) run() (err error) {
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	guests.Add(1)
+	defer guests.Add(-1)
+	defer func() { _ = c.hold(-c.held) }() // Giving back cannot fail.
+	defer c.stderr.flush(c.log)
+	c.started = time.Now()
+	if err := c.hold(int64(c.module.MinPages)*wasm.PageSize + c.code.overhead); err != nil {
+		return fmt.Errorf("the memory that it starts with is %w", err)
+	}
+	if c.instance, err = c.code.module.Instantiate(c, min(c.settings.Limits.Memory, wasm.MaxPages*wasm.PageSize)); err != nil {
+		return c.explain(err)
+	}
+	defer c.instance.Close()
+	var steps []string
+	if c.code.hasStart {
+		steps = append(steps, wasm.ExportStart)
+	}
+	if _, ok := c.module.Function(abi.ExportInitialize); ok {
+		steps = append(steps, abi.ExportInitialize)
+	}
+	for _, name := range append(steps, c.entry(c.dir)) {
+		c.instance.SetGlobal(wasm.ExportStack, int32(c.stackLimit()))
+		if err := c.instance.Call(name); errors.Is(c.stopped, errExit) {
+			break
+		} else if err != nil {
+			return c.explain(err)
+		}
+	}
+	return c.step()
+}
+
+func (c *call) explain(err error) error {
+	spent := c.step()
+	var trap *engine.Trap
+	switch {
+	case c.stopped != nil:
+		return c.stopped
+	case spent != nil:
+		return spent
+	case !errors.As(err, &trap):
+		return err
+	case trap.StackOverflow:
+		return fmt.Errorf("its calls nest so deeply that they are %w", &codec.LimitError{Limit: "stack", Value: "the engine", Remedy: "it is fixed"})
+	default:
+		return faultf("it crashed: %s%s", fault.Printable(trap.Error()), c.stderr.summary())
+	}
+}
+
+// Import implements engine.Host.
+func (c *call) Import(index int, args []uint64) (result uint64, ok bool) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			c.stopped = cause
+		default:
+			c.stopped = faultf("%v", cause)
+		}
+	}()
+	result = c.code.imports[index](c, args)
+	c.Step()
+	return result, true
+}
+
+// Bytes implements wasi.Guest.
+func (c *call) Bytes(pointer uint32, size uint64) []byte {
+	memory := c.instance.Memory()
+	end := uint64(pointer) + size
+	if end > uint64(len(memory)) {
+		panic(faultf("it reached out of bounds: %d bytes at address %d, in a memory of %d bytes", size, pointer, len(memory)))
+	}
+	return memory[pointer:end:end]
+}
+
+func (c *call) write(p []byte) {
+	for ; len(p) > piece; p = p[piece:] {
+		c.output(p[:piece])
+		c.Step()
+	}
+	c.output(p)
+}
+
+// Stdin implements wasi.Guest. Only a WASI command has its data on the standard streams.
+func (c *call) Stdin(p []byte) int {
+	if c.ABI != abi.WASI {
+		return 0
+	}
+	return c.read(p)
+}
+
+// Stdout implements wasi.Guest.
+func (c *call) Stdout(p []byte) {
+	if c.ABI != abi.WASI {
+		c.Stderr(p)
+		return
+	}
+	c.write(p)
+	c.Step()
+}
+
+// Stderr implements wasi.Guest.
+func (c *call) Stderr(p []byte) { c.stderr.write(c.log, p) }
+
+// Exit implements wasi.Guest.
+func (c *call) Exit(status uint32) {
+	kind := codec.ErrCodecFault
+	if c.ABI == abi.WASI && status == 0 {
+		panic(errExit)
+	} else if c.ABI == abi.WASI && status == 1 {
+		kind = codec.ErrBadData
+	}
+	panic(codec.Errorf(kind, "it exited with status %d%s", status, c.stderr.summary()))
+}

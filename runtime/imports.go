@@ -1,0 +1,191 @@
+package runtime
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/compress"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/wasi"
+	"github.com/fletchio/fletch/internal/wasm"
+)
+
+// hostFunction is an import. It ends the call by panicking with an error.
+type hostFunction func(c *call, args []uint64) uint64
+
+type hostImport struct {
+	wasm.Signature
+	run hostFunction
+}
+
+var hostModules = sync.OnceValue(func() map[string]map[string]hostImport {
+	const i32, i64 = string(rune(wasm.I32)), string(rune(wasm.I64))
+	const span = i32 + i32
+	def := func(params, results string, run hostFunction) hostImport {
+		return hostImport{wasm.Signature{Params: params, Results: results}, run}
+	}
+	system := map[string]hostImport{}
+	for name, f := range wasi.Functions() {
+		system[name] = hostImport{f.Signature, func(c *call, args []uint64) uint64 { return f.Call(&c.system, args) }}
+	}
+	return map[string]map[string]hostImport{
+		abi.WASIModule: system,
+		abi.V1: {
+			abi.ImportRead:       def(span, i32, func(c *call, args []uint64) uint64 { return uint64(c.read(c.span(args))) }),
+			abi.ImportReadAt:     def(i64+span, i32, (*call).importReadAt),
+			abi.ImportSize:       def("", i64, func(c *call, _ []uint64) uint64 { return uint64(c.size()) }),
+			abi.ImportWrite:      def(span, "", func(c *call, args []uint64) uint64 { c.write(c.span(args)); return 0 }),
+			abi.ImportParam:      def(span+span, i32, (*call).importParam),
+			abi.ImportDecompress: def(i32+span+span, i32, (*call).importDecompress),
+			abi.ImportCompress:   def(i32+i32+span+span, i32, (*call).importCompress),
+			abi.ImportLog:        def(i32+span, "", (*call).importLog),
+			abi.ImportFail:       def(i32+span, "", (*call).importFail),
+		},
+		wasm.MeterModule: {
+			wasm.ImportCheck:     {run: (*call).importCheck},
+			wasm.ImportCopy:      {run: (*call).importCopy},
+			wasm.ImportFill:      {run: (*call).importFill},
+			wasm.ImportGrow:      {run: (*call).importGrow},
+			wasm.ImportReference: {run: func(c *call, _ []uint64) uint64 { must(c.hold(wasm.ReferenceCost)); return 0 }},
+			wasm.ImportOverflow:  {run: func(c *call, _ []uint64) uint64 { panic(c.stackError()) }},
+		},
+	}
+})
+
+func checkImports(imports []wasm.Import, codecABI string) error {
+	for _, wanted := range imports {
+		known, ok := hostModules()[wanted.Module][wanted.Name]
+		switch {
+		case wanted.Module == abi.V1 && codecABI == abi.WASI:
+			return codec.Errorf(codec.ErrInvalidArgument, "the module imports from %s, so its manifest needs abi = %q", abi.V1, abi.V1)
+		case wanted.Module == abi.V1 && !ok:
+			return codec.Errorf(codec.ErrUnsupported, "the module imports %.60q from %s, so it needs a newer fletch", wanted.Name, abi.V1)
+		case !ok || wanted.Module == wasm.MeterModule:
+			return codec.Errorf(codec.ErrUnsupported, "the module imports %.60q from %.60q; this fletch offers only %s and %s, so the module is no codec or needs a newer fletch",
+				wanted.Name, wanted.Module, abi.V1, abi.WASIModule)
+		case known.Signature != wanted.Signature:
+			return codec.Errorf(codec.ErrInvalidArgument, "the module imports %s from %s with the wrong parameters or results", wanted.Name, wanted.Module)
+		}
+	}
+	return nil
+}
+
+func link(imports []wasm.Import) []hostFunction {
+	functions := make([]hostFunction, len(imports))
+	for i, wanted := range imports {
+		functions[i] = hostModules()[wanted.Module][wanted.Name].run
+	}
+	return functions
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func faultf(format string, args ...any) error { return codec.Errorf(codec.ErrCodecFault, format, args...) }
+
+// span returns the memory at the pointer and length in the first two arguments.
+func (c *call) span(args []uint64) []byte {
+	if int32(args[1]) < 0 {
+		panic(faultf("it gave the host a length of %d, and lengths must be below 2^31", uint32(args[1])))
+	}
+	return c.Bytes(uint32(args[0]), uint64(uint32(args[1])))
+}
+
+func signed(n int) uint64 { return uint64(uint32(int32(n))) }
+
+func (c *call) importReadAt(args []uint64) uint64 {
+	if int64(args[0]) < 0 {
+		panic(faultf("it called read_at with the offset %d", int64(args[0])))
+	}
+	return uint64(c.readAt(c.span(args[1:]), int64(args[0])))
+}
+
+func (c *call) importParam(args []uint64) uint64 {
+	const longestKey = 256
+	key, room := c.span(args), c.span(args[2:])
+	if len(key) > longestKey {
+		return signed(-1)
+	}
+	value, ok := c.params[string(key)]
+	if !ok {
+		return signed(-1)
+	}
+	if len(value) <= len(room) {
+		copy(room, value)
+	}
+	return uint64(len(value))
+}
+
+func (c *call) importDecompress(args []uint64) uint64 {
+	return c.transform(args[1:], func(dst, src []byte, guard compress.Guard) (int, error) {
+		return compress.Decode(int(int32(args[0])), dst, src, guard)
+	})
+}
+
+func (c *call) importCompress(args []uint64) uint64 {
+	return c.transform(args[2:], func(dst, src []byte, guard compress.Guard) (int, error) {
+		return compress.Encode(int(int32(args[0])), int(int32(args[1])), dst, src, guard)
+	})
+}
+
+// transform runs a compressor on the source and destination in the first four arguments.
+func (c *call) transform(args []uint64, run func(dst, src []byte, guard compress.Guard) (int, error)) uint64 {
+	src, dst := c.span(args), c.span(args[2:])
+	from, to := int64(uint32(args[0])), int64(uint32(args[2]))
+	if max(from, to) < min(from+int64(len(src)), to+int64(len(dst))) {
+		panic(faultf("it gave compress or decompress a source and a destination that overlap"))
+	}
+	g := guard{call: c}
+	defer func() { _ = c.hold(-g.held) }() // Giving back cannot fail.
+	n, err := run(dst, src, &g)
+	switch {
+	case errors.Is(err, compress.ErrBadData):
+		n = abi.ResultBadData
+	case errors.Is(err, compress.ErrTooSmall):
+		n = abi.ResultTooSmall
+	case errors.Is(err, compress.ErrUnknownKind):
+		n = abi.ResultUnknownKind
+	default:
+		must(err)
+	}
+	return signed(n)
+}
+
+type guard struct {
+	call *call
+	held int64
+}
+
+func (g *guard) Step() error { return g.call.step() }
+
+func (g *guard) Hold(bytes int64) error {
+	err := g.call.hold(bytes)
+	if err == nil {
+		g.held += bytes
+	}
+	return err
+}
+
+func (c *call) importLog(args []uint64) uint64 {
+	c.log.message(int32(args[0]), c.span(args[1:]))
+	return 0
+}
+
+func (c *call) importFail(args []uint64) uint64 {
+	text := c.span(args[1:])
+	kind := map[int32]error{
+		abi.FailBadData: codec.ErrBadData, abi.FailUnsupported: codec.ErrUnsupported, abi.FailInvalidOption: codec.ErrInvalidArgument,
+	}[int32(args[0])]
+	if kind == nil {
+		kind = codec.ErrCodecFault
+	}
+	if len(text) == 0 {
+		text = []byte("it failed without a message")
+	}
+	panic(codec.Errorf(kind, "%s", fault.Printable(string(text[:min(int64(len(text)), c.log.most)]))))
+}

@@ -1,0 +1,81 @@
+package runtime
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/internal/fault"
+)
+
+// guestLog passes on a guest's messages until the log limit is spent. It is safe for concurrent use.
+type guestLog struct {
+	logger *slog.Logger
+	codec  string
+	most   int64
+	spent  atomic.Int64
+}
+
+// leastCost is what a message is charged at least, since even an empty one makes a line.
+const leastCost = 32
+
+func (l *guestLog) full() bool { return l.spent.Load() > l.most }
+
+func (l *guestLog) message(level int32, text []byte) {
+	if l.full() {
+		return
+	}
+	cost := int64(max(len(text), leastCost))
+	room := l.most - (l.spent.Add(cost) - cost)
+	if room > 0 {
+		levels := [...]slog.Level{abi.LogDebug: slog.LevelDebug, abi.LogInfo: slog.LevelInfo, abi.LogWarn: slog.LevelWarn, abi.LogError: slog.LevelError}
+		kept := fault.Printable(string(text[:min(int64(len(text)), room)]))
+		l.logger.Log(context.Background(), levels[min(max(level, abi.LogDebug), abi.LogError)], kept, "codec", l.codec)
+	}
+	if room >= 0 && cost > room {
+		l.logger.Warn("the rest of the codec's log is dropped; raise the log limit to see it", "codec", l.codec)
+	}
+}
+
+// lines turns standard error into messages, and keeps its start to explain a failure.
+type lines struct {
+	partial, start []byte
+}
+
+const (
+	longestLine = 4 << 10
+	mostKept    = 1 << 10
+)
+
+func (s *lines) write(log *guestLog, p []byte) {
+	s.start = append(s.start, p[:min(len(p), int(min(mostKept, log.most))-len(s.start))]...)
+	for len(p) > 0 && !log.full() {
+		line, _, ended := bytes.Cut(p[:min(len(p), longestLine)], []byte("\n"))
+		s.partial, p = append(s.partial, line...), p[len(line):]
+		if ended {
+			p = p[1:]
+		}
+		if ended || len(s.partial) >= longestLine {
+			log.message(abi.LogInfo, s.partial)
+			s.partial = s.partial[:0]
+		}
+	}
+}
+
+func (s *lines) flush(log *guestLog) {
+	if len(s.partial) > 0 {
+		log.message(abi.LogInfo, s.partial)
+	}
+}
+
+// summary is the end of an error's text.
+func (s *lines) summary() string {
+	text := strings.Join(strings.Fields(string(s.start)), " ")
+	if text == "" {
+		return ""
+	}
+	return "; it wrote: " + fault.Printable(text)
+}

@@ -1,0 +1,143 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	goruntime "runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/budget"
+	"github.com/fletchio/fletch/internal/wasm"
+)
+
+// piece is the most that the host copies between two checks of the limits.
+const piece = 1 << 20
+
+// guests counts the calls in progress in the whole process, since they share its scheduler.
+var guests atomic.Int32
+
+var cores = int32(goruntime.GOMAXPROCS(0))
+
+// step charges the time since the last charge, and says whether the call may go on.
+func (c *call) step() error {
+	now := time.Since(c.started)
+	spent := now - c.charged
+	c.charged = now
+	if err := c.budget.SpendCPU(spent, c.Limits.CPU); err != nil {
+		return err
+	}
+	// Go gives a busy goroutine 10 ms at a time, which a short call would wait for again and again.
+	if now-c.yielded > 100*time.Microsecond && guests.Load() >= cores {
+		goruntime.Gosched()
+		c.resume()
+	}
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	return nil
+}
+
+func (c *call) resume() {
+	c.charged = time.Since(c.started)
+	c.yielded = c.charged
+}
+
+// Step implements wasi.Guest.
+func (c *call) Step() { must(c.step()) }
+
+// waiting runs something whose time is not the guest's.
+func (c *call) waiting(wait func() error) {
+	c.Step()
+	defer func() { c.charged = time.Since(c.started) }()
+	must(wait())
+}
+
+// hold takes memory for the instance, or gives it back.
+func (c *call) hold(change int64) error {
+	if change > 0 {
+		if err := budget.Check("memory", c.held+change, c.budget.Limits.Memory, c.Limits.Memory); err != nil {
+			return err
+		}
+	}
+	if err := c.budget.Memory.Hold(change); err != nil {
+		return err
+	}
+	c.held += change
+	return nil
+}
+
+func (c *call) fuel() uint64 { return uint64(c.runtime.cache.engine.Fuel()) }
+
+// importCheck has nothing to do, because the limits are checked after every import.
+func (c *call) importCheck([]uint64) uint64 { return c.fuel() }
+
+func (c *call) importGrow(args []uint64) uint64 {
+	more := int64(uint32(args[0]))
+	pages := int64(len(c.instance.Memory())/wasm.PageSize) + more
+	switch own := int64(c.module.MaxPages); {
+	case more == 0:
+	case own >= 0 && own < wasm.MaxPages && pages > own: // The module's own maximum is its own business.
+	default:
+		if err := c.hold(more * wasm.PageSize); err != nil {
+			panic(fmt.Errorf("its memory would be %w", err))
+		}
+		if pages > wasm.MaxPages {
+			panic(&codec.LimitError{Limit: "memory", Value: "4GiB", Remedy: "WebAssembly can address no more"})
+		}
+	}
+	return 0
+}
+
+// operands returns the destination of a bulk instruction, and its size.
+func (c *call) operands(args []uint64) ([]byte, uint64) {
+	size := uint64(uint32(args[2]))
+	return c.Bytes(uint32(args[0]), size), size
+}
+
+func (c *call) importCopy(args []uint64) uint64 {
+	dst, size := c.operands(args)
+	src, backward := c.Bytes(uint32(args[1]), size), uint32(args[0]) > uint32(args[1])
+	for ; len(dst) > 0; c.Step() {
+		n := min(len(dst), piece)
+		if rest := len(dst) - n; backward {
+			copy(dst[rest:], src[rest:])
+			dst, src = dst[:rest], src[:rest]
+		} else {
+			copy(dst, src[:n])
+			dst, src = dst[n:], src[n:]
+		}
+	}
+	return c.fuel()
+}
+
+func (c *call) importFill(args []uint64) uint64 {
+	dst, _ := c.operands(args)
+	for ; len(dst) > 0; c.Step() {
+		part := dst[:min(len(dst), piece)]
+		if dst = dst[len(part):]; byte(args[1]) == 0 {
+			clear(part)
+			continue
+		}
+		part[0] = byte(args[1])
+		for done := 1; done < len(part); done *= 2 {
+			copy(part[done:], part[:done])
+		}
+	}
+	return c.fuel()
+}
+
+// lowest returns a host's limit, or the manifest's if that is lower.
+func lowest(host, manifest int64) int64 {
+	if manifest > 0 {
+		return min(host, manifest)
+	}
+	return host
+}
+
+func (c *call) stackLimit() int64 { return min(lowest(c.budget.Limits.Stack, c.Limits.Stack), 1<<30) }
+
+func (c *call) stackError() error {
+	return fmt.Errorf("its calls nest so deeply that they are %w", budget.Check("stack", 1<<62, c.budget.Limits.Stack, c.Limits.Stack))
+}

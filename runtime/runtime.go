@@ -1,0 +1,160 @@
+// Package runtime runs WebAssembly codecs in a sandbox: a manifest and its module go in, and a
+// [codec.Codec] comes out. docs/security.md says what the sandbox promises.
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/engine"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/wasm"
+	"github.com/fletchio/fletch/internal/wazero"
+	"github.com/fletchio/fletch/manifests"
+)
+
+// Engine is a WebAssembly compiler. Package runtime/wasmtime has the one that is not the default.
+type Engine interface {
+	engine.Engine
+}
+
+// Config sets up a [Runtime]. Its zero value is usable.
+type Config struct {
+	// Engine is wazero if nil.
+	Engine Engine
+	// CacheDir, if set, keeps native code between runs. What is in it is run unchecked, so a folder
+	// that other users can write to is refused.
+	CacheDir string
+	// CacheSize is about the most native code kept in memory, beside what is running. Default 256 MiB.
+	CacheSize int64
+	// Logger gets guests' logs. They are dropped if it is nil.
+	Logger *slog.Logger
+}
+
+// Runtime compiles and runs codecs. Those with the same module share its code.
+// It is safe for concurrent use.
+type Runtime struct {
+	logger *slog.Logger
+	cache  *cache
+}
+
+// New returns a runtime, which the caller closes.
+func New(config Config) (*Runtime, error) {
+	if config.Engine == nil {
+		config.Engine = wazero.Engine{}
+	}
+	disk, err := openDisk(config.CacheDir, config.Engine.Name())
+	if err != nil {
+		return nil, err
+	}
+	return &Runtime{
+		logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		cache:  newCache(config.Engine, disk, cmp.Or(config.CacheSize, 256<<20)),
+	}, nil
+}
+
+// Close frees the compiled code, each module once its running calls have ended. New calls fail.
+func (r *Runtime) Close() { r.cache.close() }
+
+// program is a codec whose declarations have been checked.
+type program struct {
+	runtime *Runtime
+	*manifests.Bundle
+	module *wasm.Module
+	// key is the module's hash. The bundle's own is not used, since any caller can set that.
+	key func() [sha256.Size]byte
+}
+
+// Load checks a module's imports and exports against its manifest. The code is checked and compiled
+// on first use. The bundle must not change afterwards.
+func (r *Runtime) Load(bundle *manifests.Bundle) (codec.Codec, error) {
+	_, c, err := r.load(bundle)
+	return c, err
+}
+
+// Compile is like [Runtime.Load], but also checks and compiles the code.
+func (r *Runtime) Compile(ctx context.Context, bundle *manifests.Bundle) (codec.Codec, error) {
+	p, c, err := r.load(bundle)
+	if err != nil {
+		return c, err
+	}
+	code, err := r.cache.acquire(ctx, p)
+	if err != nil {
+		return codec.Codec{}, p.named(err)
+	}
+	r.cache.release(code)
+	return c, nil
+}
+
+func (p *program) named(err error) error { return fault.At("codec "+p.Name, err) }
+
+func (r *Runtime) load(bundle *manifests.Bundle) (*program, codec.Codec, error) {
+	p := &program{runtime: r, Bundle: bundle}
+	p.key = sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(bundle.Wasm) })
+	directions, err := p.check()
+	if err != nil {
+		return nil, codec.Codec{}, p.named(err)
+	}
+	c := codec.Codec{
+		Name: p.Name, Version: p.Version, Description: p.Description, SHA256: p.Digest,
+		Type: p.Type, Protocol: p.Protocol, Format: p.Format, Extensions: p.Extensions, Magic: p.Magic,
+	}
+	if slices.Contains(directions, codec.Decode) {
+		c.Decoder, c.ReadOptions, c.Splittable = p, p.ReadOptions, p.Splittable
+	}
+	if slices.Contains(directions, codec.Encode) {
+		c.Encoder, c.WriteOptions = p, p.WriteOptions
+	}
+	return p, c, nil
+}
+
+// entry names the export that works in a direction.
+func (p *program) entry(dir codec.Direction) string {
+	switch {
+	case p.ABI == abi.WASI:
+		return abi.ExportStart
+	case dir == codec.Decode:
+		return abi.ExportDecode
+	default:
+		return abi.ExportEncode
+	}
+}
+
+// check returns the directions in which the codec works.
+func (p *program) check() (directions []codec.Direction, err error) {
+	invalid := func(format string, args ...any) error { return codec.Errorf(codec.ErrInvalidArgument, format, args...) }
+	if p.module, err = wasm.Parse(p.Wasm); err != nil {
+		return nil, err
+	}
+	if !p.module.ExportsMemory() {
+		return nil, invalid("the module does not export its memory as %q", abi.ExportMemory)
+	}
+	for _, name := range []string{p.entry(codec.Decode), p.entry(codec.Encode), abi.ExportInitialize} {
+		if signature, _ := p.module.Function(name); signature != (wasm.Signature{}) {
+			return nil, invalid("the export %s must have no parameters and no results", name)
+		}
+	}
+	for _, dir := range []codec.Direction{codec.Decode, codec.Encode} {
+		_, exported := p.module.Function(p.entry(dir))
+		switch declared := slices.Contains(p.Directions, dir); {
+		case declared && !exported:
+			return nil, invalid("the manifest lists the direction %s, and the module does not export %s", dir, p.entry(dir))
+		case declared, exported && len(p.Directions) == 0:
+			directions = append(directions, dir)
+		}
+	}
+	switch {
+	case len(directions) > 0:
+		return directions, checkImports(p.module.Imports, p.ABI)
+	case p.ABI == abi.WASI:
+		return nil, invalid("the module does not export %s", abi.ExportStart)
+	default:
+		return nil, invalid(`the module exports neither %s nor %s; a WASI command needs abi = "wasi"`, abi.ExportDecode, abi.ExportEncode)
+	}
+}

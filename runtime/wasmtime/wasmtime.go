@@ -1,0 +1,198 @@
+//go:build wasmtime
+
+package wasmtime
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/internal/atomicfile"
+	"github.com/fletchio/fletch/internal/engine"
+	"github.com/fletchio/fletch/internal/wasm"
+	"github.com/fletchio/fletch/runtime"
+)
+
+// Engine returns an engine, which any number of runtimes can share.
+func Engine() runtime.Engine {
+	return &compiler{sync.OnceValue(func() *wasmtime.Engine {
+		config := wasmtime.NewConfig()
+		// A guest runs on its thread's own stack, which must also hold the host's frames.
+		config.SetMaxWasmStack(1 << 20)
+		// The modules of a multi-tenant host must not each hold a file descriptor.
+		config.SetMemoryInitCOWSet(false)
+		config.SetWasmRelaxedSIMD(false)
+		return wasmtime.NewEngineWithConfig(config)
+	})}
+}
+
+type compiler struct {
+	engine func() *wasmtime.Engine
+}
+
+func (*compiler) Name() string { return "wasmtime" }
+
+// Fuel is large, because a return to Go is slow, and a guest does not hold up the collector here.
+func (*compiler) Fuel() int32 { return 2 << 20 }
+
+type module struct {
+	engine   *wasmtime.Engine
+	compiled *wasmtime.Module
+	imports  []*wasmtime.FuncType
+	results  []string
+}
+
+func (c *compiler) Compile(_ context.Context, metered *wasm.Metered, cacheDir string) (engine.Module, error) {
+	compiled, err := c.load(metered.Code, cacheDir)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{engine: c.engine(), compiled: compiled}
+	for _, imported := range metered.Imports {
+		m.imports = append(m.imports, wasmtime.NewFuncType(valueTypes(imported.Params), valueTypes(imported.Results)))
+		m.results = append(m.results, imported.Results)
+	}
+	return m, nil
+}
+
+// load compiles code, unless the cache has it. Wasmtime refuses what another version or processor made.
+func (c *compiler) load(code []byte, cacheDir string) (*wasmtime.Module, error) {
+	if cacheDir == "" {
+		return wasmtime.NewModule(c.engine(), code)
+	}
+	path := filepath.Join(cacheDir, "code")
+	if stored, err := os.ReadFile(path); err == nil {
+		if native, ok := unseal(stored); ok {
+			if compiled, err := wasmtime.NewModuleDeserialize(c.engine(), native); err == nil {
+				return compiled, nil
+			}
+		}
+	}
+	compiled, err := wasmtime.NewModule(c.engine(), code)
+	if err != nil {
+		return nil, err
+	}
+	if native, err := compiled.Serialize(); err == nil {
+		_ = atomicfile.WriteFile(path, seal(native)) // A cache that cannot be written only costs time.
+	}
+	return compiled, nil
+}
+
+func valueTypes(types string) []*wasmtime.ValType {
+	var out []*wasmtime.ValType
+	for _, t := range []byte(types) {
+		kind := wasmtime.KindI32
+		if t == wasm.I64 {
+			kind = wasmtime.KindI64
+		}
+		out = append(out, wasmtime.NewValType(kind))
+	}
+	return out
+}
+
+func (m *module) Close() { m.compiled.Close() }
+
+type instance struct {
+	store    *wasmtime.Store
+	instance *wasmtime.Instance
+	memory   *wasmtime.Memory
+	// inside is the way to the store while the guest is calling the host.
+	inside *wasmtime.Caller
+	args   []uint64
+}
+
+func (m *module) Instantiate(host engine.Host, mostMemory int64) (engine.Instance, error) {
+	i := &instance{store: wasmtime.NewStore(m.engine)}
+	i.store.Limiter(mostMemory, -1, -1, -1, -1)
+	imports := make([]wasmtime.AsExtern, len(m.imports))
+	for index, signature := range m.imports {
+		imports[index] = wasmtime.NewFunc(i.store, signature, i.bridge(host, index, m.results[index]))
+	}
+	var err error
+	if i.instance, err = wasmtime.NewInstance(i.store, m.compiled, imports); err != nil {
+		i.Close()
+		return nil, asTrap(err)
+	}
+	export := i.instance.GetExport(i.store, abi.ExportMemory)
+	defer export.Close()
+	i.memory = export.Memory()
+	return i, nil
+}
+
+func (i *instance) bridge(host engine.Host, index int, results string) func(*wasmtime.Caller, []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {
+	return func(caller *wasmtime.Caller, values []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {
+		i.args = i.args[:0]
+		for _, value := range values {
+			if value.Kind() == wasmtime.KindI64 {
+				i.args = append(i.args, uint64(value.I64()))
+			} else {
+				i.args = append(i.args, uint64(value.I32()))
+			}
+		}
+		i.inside = caller
+		result, ok := host.Import(index, i.args)
+		i.inside = nil
+		switch {
+		case !ok:
+			return nil, wasmtime.NewTrap("stopped by the host")
+		case results == "":
+			return nil, nil
+		case results[0] == wasm.I64:
+			return []wasmtime.Val{wasmtime.ValI64(int64(result))}, nil
+		default:
+			return []wasmtime.Val{wasmtime.ValI32(int32(result))}, nil
+		}
+	}
+}
+
+func (i *instance) Memory() []byte {
+	if i.inside != nil {
+		return i.memory.UnsafeData(i.inside)
+	}
+	return i.memory.UnsafeData(i.store)
+}
+
+func (i *instance) SetGlobal(name string, value int32) {
+	export := i.instance.GetExport(i.store, name)
+	defer export.Close()
+	_ = export.Global().Set(i.store, wasmtime.ValI32(value)) // The meter made it a mutable i32.
+}
+
+func (i *instance) Call(name string) error {
+	if _, err := i.instance.GetFunc(i.store, name).Call(i.store); err != nil {
+		return asTrap(err)
+	}
+	return nil
+}
+
+func asTrap(err error) error {
+	_, cause, found := strings.Cut(err.Error(), "wasm trap: ")
+	if !found {
+		cause = err.Error()
+	}
+	reason, _, _ := strings.Cut(cause, "\n")
+	out := &engine.Trap{Reason: reason}
+	var trap *wasmtime.Trap
+	if !errors.As(err, &trap) {
+		return out
+	}
+	code := trap.Code()
+	out.StackOverflow = code != nil && *code == wasmtime.StackOverflow
+	for _, frame := range trap.Frames() {
+		if name := frame.FuncName(); name != nil {
+			out.Stack = append(out.Stack, *name)
+		} else {
+			out.Stack = append(out.Stack, "$"+strconv.Itoa(int(frame.FuncIndex())))
+		}
+	}
+	return out
+}
+
+func (i *instance) Close() { i.store.Close() }
