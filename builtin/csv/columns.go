@@ -1,0 +1,132 @@
+package csv
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/suggest"
+)
+
+// column is one wanted column of a file.
+type column struct {
+	index    int
+	field    arrow.Field // its Type is nil until it is chosen
+	notation notation
+	// fits is the kinds that the column may yet turn out to have, or 0 if its type is fixed.
+	fits kinds
+	// hidden marks an unnamed column at the end of the rows, which is left out as long as it is empty.
+	hidden bool
+	fill   filler
+}
+
+// chooseColumns returns the columns that a request wants, with the types that it gives them.
+func chooseColumns(h header, marks []byte, o *readOptions, req codec.DecodeRequest) ([]*column, error) {
+	all, byName := make([]*column, len(h.names)), make(map[string]*column, len(h.names))
+	for i, name := range h.names {
+		all[i] = &column{index: i, field: arrow.Field{Name: name, Nullable: true}, notation: o.notation, fits: anyKind, hidden: i >= h.named}
+		all[i].notation.mark, byName[name] = marks[i], all[i]
+	}
+	if err := declareTypes(o.types, h, byName); err != nil {
+		return nil, err
+	}
+	wanted := map[string]bool{}
+	for _, name := range req.Columns {
+		wanted[name] = true
+	}
+	unwanted := func(c *column) bool { return req.Columns != nil && !wanted[c.field.Name] }
+	if req.Schema == nil {
+		return slices.DeleteFunc(all, unwanted), nil
+	}
+	var chosen []*column
+	for _, field := range req.Schema.Fields() {
+		c := byName[field.Name]
+		if c == nil {
+			return nil, codec.Errorf(codec.ErrBadData, "line %d: no column is named %q; %s", h.line, field.Name, suggest.Among(field.Name, h.names))
+		}
+		delete(byName, field.Name)
+		if c.field, c.hidden = field, false; c.fits != 0 {
+			c.fits = kindsOf(field.Type)
+		}
+		chosen = append(chosen, c)
+	}
+	return append(chosen, slices.DeleteFunc(all, func(c *column) bool { return !c.hidden || unwanted(c) })...), nil
+}
+
+func declareTypes(list []declaration, h header, byName map[string]*column) error {
+	var others arrow.DataType
+	for _, d := range list {
+		switch c := byName[d.column]; {
+		case c != nil:
+			c.field.Type, c.fits, c.hidden = d.typ, 0, false
+		case d.column == "*":
+			others = d.typ
+		default:
+			return badOption("types", "no column is named %q; %s", d.column, fault.Printable(suggest.Among(d.column, h.names)))
+		}
+	}
+	for _, c := range byName {
+		if others != nil && c.fits != 0 {
+			if c.field.Type = others; !c.hidden {
+				c.fits = 0
+			}
+		}
+	}
+	return nil
+}
+
+// survey returns what is left of each column's kinds after the rows of g.
+func survey(columns []*column, sets []kinds, g *grid) []kinds {
+	sets = slices.Clone(sets)
+	for i, c := range columns {
+		sets[i] = c.notation.narrowColumn(sets[i], g, c.index)
+	}
+	return sets
+}
+
+func kindsOfColumns(columns []*column) []kinds {
+	sets := make([]kinds, len(columns))
+	for i, c := range columns {
+		sets[i] = c.fits
+	}
+	return sets
+}
+
+// typeFor returns the column's type given the kinds that it fits, or nil if it is left out.
+func (c *column) typeFor(fits kinds) arrow.DataType {
+	switch {
+	case c.hidden && fits&emptyKind != 0:
+		return nil
+	case c.fits == 0 || c.hidden && c.field.Type != nil:
+		return c.field.Type
+	}
+	return fits.dataType()
+}
+
+// settle fixes the type that is announced for the column.
+func (c *column) settle(fits kinds) error {
+	typ := c.field.Type
+	if typ == nil || c.hidden {
+		if typ = c.typeFor(fits); typ == nil {
+			return nil
+		}
+		if c.fits = 0; c.field.Type == nil {
+			c.fits = kindsOf(typ) & fits
+		}
+	}
+	c.field.Type, c.hidden, c.notation.declared = typ, false, c.fits == 0
+	if c.fill = fillerFor(typ, &c.notation); c.fill == nil {
+		return codec.Errorf(codec.ErrUnsupported, "column %q: the type %s cannot be read from CSV", c.field.Name, typ)
+	}
+	return nil
+}
+
+// announced returns the settled type, or nil if the column is left out.
+func (c *column) announced() arrow.DataType {
+	if c.hidden {
+		return nil
+	}
+	return c.field.Type
+}

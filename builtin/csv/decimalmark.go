@@ -1,0 +1,46 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+)
+
+// guessMarks returns the decimal mark of each column of a sample, or 0 where it cannot be told.
+//
+// Semicolons come from places with decimal commas, so there a column follows its own evidence, or
+// else the other columns'. Elsewhere 1,2 could be a list: it is a number between tabs or bars if no
+// column has points, and never between commas.
+func guessMarks(g *grid, width int, base notation) []byte {
+	if base.mark != 0 || g.delimiter == ',' {
+		return bytes.Repeat([]byte{cmp.Or(base.mark, '.')}, width)
+	}
+	marks := make([]byte, width)
+	for column := range marks {
+		for _, base.mark = range []byte(".,") {
+			if base.provesMark(g, column) {
+				marks[column] = base.mark
+			}
+		}
+	}
+	var usual byte
+	switch point, comma := bytes.Contains(marks, []byte(".")), bytes.Contains(marks, []byte(",")); {
+	case comma && !point:
+		usual = ','
+	case g.delimiter != ';' || point && !comma:
+		return bytes.Repeat([]byte("."), width)
+	}
+	return bytes.ReplaceAll(marks, []byte{0}, []byte{usual})
+}
+
+// provesMark reports whether a column is all numbers, in one of which n's mark must be a decimal mark.
+func (n *notation) provesMark(g *grid, column int) bool {
+	proved := false
+	for row := range g.rows {
+		text := g.field(row, column).text
+		if n.narrow(floatKind, text) == 0 {
+			return false
+		}
+		proved = proved || bytes.IndexByte(text, n.mark) >= 0 && !couldBeThousands(text) && !n.isNull(text)
+	}
+	return proved
+}

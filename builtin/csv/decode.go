@@ -1,0 +1,198 @@
+package csv
+
+import (
+	"context"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/ordered"
+)
+
+const (
+	// chunkBytes is the text that one job parses, and that types are first inferred from.
+	chunkBytes = 1 << 20
+	// A wide table gets a chunkBytes for each so many columns, or a batch would have few rows.
+	columnsPerChunk = 128
+	mostChunks      = 8
+	// mostCells bounds a grid whose rows are short or blank.
+	mostCells = 4 << 20
+	// lookAheadBytes is how far to look for the first value of a column that starts out empty.
+	lookAheadBytes = 256 << 20
+)
+
+type decoder struct {
+	sampleBytes int
+}
+
+// table is what is known of a file once its top has been read. It does not change while rows are read.
+type table struct {
+	shape
+	codec.DecodeRequest
+	columns []*column
+	schema  *arrow.Schema
+}
+
+func (d decoder) Decode(ctx context.Context, in codec.Input, req codec.DecodeRequest) (_ array.RecordReader, err error) {
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	req.Settings = req.WithDefaults()
+	o, err := parseReadOptions(req.Options)
+	if err != nil {
+		return nil, err
+	}
+	o.inferAll = o.inferAll && req.Schema == nil
+	if o.inferAll {
+		if _, err := in.Size(); err != nil { // A pipe is kept from here on.
+			return nil, err
+		}
+	}
+	s := &splitter{batchLimit: req.Limits.Batch, source: source{line: 1}}
+	if s.in, s.converted, err = decodeText(in, o.encoding); err != nil {
+		return nil, err
+	}
+	width, err := findTable(ctx, s, o, req.Extension)
+	if err != nil {
+		return nil, err
+	}
+	h, err := readHeader(ctx, s, o, width, req.Limits)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{DecodeRequest: req, shape: shape{
+		dialect: s.dialect, width: len(h.names), required: h.named, firstLine: h.line,
+		skipEmptyRows: o.skipEmptyRows, converted: s.converted, mostFields: req.Limits.SchemaFields,
+	}}
+	if o.padRows {
+		t.required = 0
+	}
+	sample, err := t.sample(ctx, s, d.sampleBytes)
+	if err != nil {
+		return nil, err
+	}
+	if t.columns, err = chooseColumns(h, guessMarks(sample, t.width, o.notation), o, req); err != nil {
+		return nil, err
+	}
+	sets := survey(t.columns, kindsOfColumns(t.columns), sample)
+	if o.inferAll || in.Seekable() && req.Limit == 0 && req.Schema == nil && t.undecided(sets) && !sampledAll(s, sample) {
+		if err := t.lookAhead(ctx, in, s, o, sets); err != nil {
+			return nil, err
+		}
+	}
+	for i, c := range t.columns {
+		if err := c.settle(sets[i]); err != nil {
+			return nil, err
+		}
+	}
+	t.schema = t.schemaOf(func(i int) arrow.DataType { return t.columns[i].announced() })
+	r := newReader(ctx, t, s)
+	return batches.NewReader(ctx, t.schema, r.next, func(error) { r.stop() }), nil
+}
+
+func (t *table) chunkSize(unit int) int {
+	return unit * min(1+t.width/columnsPerChunk, mostChunks)
+}
+
+func (t *table) chunkRows() int { return max(1, mostCells/(t.width+1)) }
+
+// sample returns the first rows, and leaves them to be read again.
+func (t *table) sample(ctx context.Context, s *splitter, unit int) (*grid, error) {
+	c, err := s.next(ctx, t.chunkRows(), t.chunkSize(unit))
+	if batches.IsEnd(err) {
+		return &grid{dialect: t.dialect, chunk: new(chunk)}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s.unread(c)
+	g, err := t.index(c)
+	if t.Limit > 0 && int64(g.rows) >= t.Limit { // The faulty row is not wanted.
+		return g, nil
+	}
+	return g, err
+}
+
+func sampledAll(s *splitter, sample *grid) bool {
+	return s.drained && len(s.pending) == len(sample.chunk.text)
+}
+
+// undecided reports whether some column has had no value.
+func (t *table) undecided(sets []kinds) bool {
+	for i, c := range t.columns {
+		if sets[i].undecided() && !c.hidden {
+			return true
+		}
+	}
+	return false
+}
+
+// lookAhead narrows sets in a pass of its own over the rows that main has yet to return: all of them
+// if the options say so, and else up to the first value of every column.
+func (t *table) lookAhead(ctx context.Context, in codec.Input, main *splitter, o *readOptions, sets []kinds) error {
+	size, err := in.Size()
+	if err != nil {
+		return err
+	}
+	s := &splitter{dialect: t.dialect, batchLimit: t.Limits.Batch, source: source{line: main.line}}
+	if s.in, _, err = decodeText(io.NewSectionReader(in, 0, size), o.encoding); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(io.Discard, s.in, main.offset); err != nil && !batches.IsEnd(err) {
+		return err
+	}
+	start, most := slices.Clone(sets), int64(math.MaxInt64)
+	if !o.inferAll {
+		most = lookAheadBytes
+		for i, set := range start {
+			if !set.undecided() {
+				start[i] = 0
+			}
+		}
+	}
+	pool := ordered.Start(ctx, t.Threads, t.Threads, func() (ordered.Job[[]kinds], error) {
+		if s.offset >= most {
+			return nil, io.EOF
+		}
+		c, err := s.next(ctx, t.chunkRows(), t.chunkSize(chunkBytes))
+		return func(context.Context) ([]kinds, error) {
+			defer s.recycle(c)
+			g, err := t.index(c)
+			return survey(t.columns, start, g), err
+		}, err
+	}, nil)
+	defer pool.Close()
+	for o.inferAll || t.undecided(sets) {
+		found, err := pool.Next()
+		if batches.IsEnd(err) {
+			break
+		} else if err != nil {
+			return err
+		}
+		for i := range sets {
+			if start[i] != 0 {
+				sets[i] &= found[i]
+			}
+		}
+	}
+	return nil
+}
+
+// schemaOf leaves out the columns for which typeOf returns nil.
+func (t *table) schemaOf(typeOf func(column int) arrow.DataType) *arrow.Schema {
+	var fields []arrow.Field
+	for i, c := range t.columns {
+		field := c.field
+		if field.Type = typeOf(i); field.Type != nil {
+			fields = append(fields, field)
+		}
+	}
+	if t.Schema == nil {
+		return arrow.NewSchema(fields, nil)
+	}
+	metadata := t.Schema.Metadata()
+	return arrow.NewSchema(fields, &metadata)
+}

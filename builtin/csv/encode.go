@@ -1,0 +1,143 @@
+package csv
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/cell"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/ordered"
+)
+
+// pieceBytes is the Arrow data that one job turns into text.
+const pieceBytes = 1 << 20
+
+type encoder struct{}
+
+func (encoder) Encode(ctx context.Context, out io.Writer, in array.RecordReader, req codec.EncodeRequest) (err error) {
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	req.Settings = req.WithDefaults()
+	s, err := newStyle(req, in.Schema().NumFields())
+	if err != nil {
+		return err
+	}
+	if in.Schema().NumFields() == 0 {
+		return codec.Errorf(codec.ErrUnsupported, "CSV cannot hold a table with no columns")
+	}
+	var top []byte
+	if req.Options.Bool("bom") {
+		top = []byte(byteOrderMark)
+	}
+	if req.Options["header"] != "false" {
+		top = s.appendHeader(top, in.Schema())
+	}
+	w := &writer{style: s, in: in, batchLimit: req.Limits.Batch}
+	defer w.dropBatch()
+	pool := ordered.Start(ctx, req.Threads, req.Threads+1, func() (ordered.Job[*[]byte], error) { return w.plan(ctx) }, nil)
+	defer pool.Close()
+	for {
+		// The header waits for the first rows, so that a source that fails at once leaves nothing.
+		text, err := pool.Next()
+		if err != nil && !batches.IsEnd(err) {
+			return err
+		}
+		if len(top) > 0 {
+			if _, err := out.Write(top); err != nil {
+				return err
+			}
+			top = nil
+		}
+		if text == nil {
+			return nil
+		}
+		if _, err := out.Write(*text); err != nil {
+			return err
+		}
+		w.free.Put(text)
+	}
+}
+
+// writer cuts batches into pieces, for all threads to format.
+type writer struct {
+	*style
+	in         array.RecordReader
+	batchLimit int64
+	free       sync.Pool
+
+	batch     arrow.RecordBatch
+	appenders []cell.Appender
+	scale     *arrays.Scale
+	row       int   // the first of batch that is not yet planned
+	planned   int64 // rows of all batches
+}
+
+func (w *writer) dropBatch() {
+	if w.batch != nil {
+		w.batch.Release()
+		w.batch = nil
+	}
+}
+
+func (w *writer) nextBatch(ctx context.Context) (err error) {
+	for w.batch == nil || w.row == int(w.batch.NumRows()) {
+		if w.dropBatch(); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if w.batch, err = batches.Take(w.in); err != nil {
+			return err
+		}
+		w.row = 0
+	}
+	w.scale, w.appenders = arrays.NewScale(w.batch), make([]cell.Appender, w.batch.NumCols())
+	for i, column := range w.batch.Columns() {
+		w.appenders[i] = w.appender(column)
+	}
+	return nil
+}
+
+func (w *writer) plan(ctx context.Context) (ordered.Job[*[]byte], error) {
+	if w.batch == nil || w.row == int(w.batch.NumRows()) {
+		if err := w.nextBatch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	batch, appenders, first := w.batch, w.appenders, w.row
+	rows := w.scale.Fit(first, int(batch.NumRows())-first, min(pieceBytes, w.batchLimit))
+	if rows == 1 && w.scale.Weigh(first, 1, w.batchLimit) > w.batchLimit {
+		return nil, fmt.Errorf("row %d is %w", w.planned+1, codec.Exceeded("batch", w.batchLimit))
+	}
+	w.row, w.planned = first+rows, w.planned+int64(rows)
+	batch.Retain()
+	return func(ctx context.Context) (*[]byte, error) {
+		defer batch.Release()
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		text, _ := w.free.Get().(*[]byte)
+		if text == nil {
+			text = new([]byte)
+		}
+		*text = w.appendRows((*text)[:0], appenders, first, first+rows)
+		return text, nil
+	}, nil
+}
+
+func (s *style) appendRows(dst []byte, appenders []cell.Appender, first, end int) []byte {
+	for row := first; row < end; row++ {
+		for _, appender := range appenders {
+			dst = append(appender(dst, row), s.delimiter)
+		}
+		if dst[len(dst)-1] = s.lineEnd[0]; len(s.lineEnd) > 1 {
+			dst = append(dst, '\n')
+		}
+	}
+	return dst
+}

@@ -1,0 +1,68 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const byteOrderMark = "\ufeff"
+
+// findEncoding takes the labels of the web and of IANA. It returns nil for UTF-8.
+func findEncoding(name string) (encoding.Encoding, error) {
+	enc, err := htmlindex.Get(name)
+	if err != nil {
+		enc, _ = ianaindex.IANA.Encoding(name)
+	}
+	switch enc {
+	case nil, encoding.Replacement:
+		return nil, fmt.Errorf("%q is not a known encoding such as utf-8, utf-16le, windows-1252 or shift_jis", name)
+	case unicode.UTF8:
+		return nil, nil
+	}
+	return enc, nil
+}
+
+// decodeText turns a file's bytes into UTF-8, by their byte order mark or else by enc.
+// It reports whether they were converted, in which case U+FFFD stands for bytes that made no sense.
+// UTF-8 is passed on untouched, to be checked in parallel.
+func decodeText(in io.Reader, enc encoding.Encoding) (text io.Reader, converted bool, err error) {
+	start, err := io.ReadAll(io.LimitReader(in, int64(len(byteOrderMark))))
+	switch {
+	case err != nil:
+		return nil, false, err
+	case string(start) == byteOrderMark:
+		return in, false, nil
+	case bytes.HasPrefix(start, []byte{0xff, 0xfe}), bytes.HasPrefix(start, []byte{0xfe, 0xff}):
+		enc = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
+	}
+	text = io.MultiReader(bytes.NewReader(start), in)
+	if enc == nil {
+		return text, false, nil
+	}
+	return transform.NewReader(text, enc.NewDecoder()), true, nil
+}
+
+// findBadText returns the offset of the first character that did not decode, or -1.
+func findBadText(text []byte, converted bool) int {
+	if converted {
+		return bytes.Index(text, []byte(string(utf8.RuneError)))
+	}
+	if utf8.Valid(text) {
+		return -1
+	}
+	for at := 0; ; {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == utf8.RuneError && size == 1 {
+			return at
+		}
+		at += size
+	}
+}

@@ -1,0 +1,170 @@
+package csv
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/fletchio/fletch/codec"
+)
+
+// shape says what makes a row of one table.
+type shape struct {
+	dialect
+	width         int // fields past these must be empty
+	required      int // the fewest fields that a row may have
+	skipEmptyRows bool
+	converted     bool // see decodeText
+	mostFields    int64
+	firstLine     int64 // of the row that gave the width
+}
+
+// grid finds the fields of a chunk by row and column. It lives as long as the chunk does.
+//
+// With i = row*stride + column, a field runs from starts[i] up to the byte before starts[i+1].
+// In a padded row the two are equal.
+type grid struct {
+	dialect
+	chunk        *chunk
+	starts       []uint32
+	stride, rows int
+}
+
+func (g *grid) field(row, column int) field { return g.fieldAt(row*g.stride + column) }
+
+func (g *grid) fieldAt(i int) field {
+	start, end := g.starts[i], g.starts[i+1]-1
+	return g.strip(g.chunk.text[min(start, end):end])
+}
+
+func (g *grid) lineOf(row, column int) int64 {
+	i := row*g.stride + column
+	return g.chunk.lineAt(int(min(g.starts[i], g.starts[i+1]-1)))
+}
+
+// index returns the rows of c. With an error, it returns those above the faulty one.
+func (s *shape) index(c *chunk) (*grid, error) {
+	g := &grid{dialect: s.dialect, chunk: c}
+	stops := c.countStops()
+	bad := findBadText(c.text, s.converted)
+	if c.rows == 1 && bad < 0 && int64(stops-s.width) > s.mostFields {
+		return g, s.ragged(c.line, countFields(c))
+	}
+	if c.rows == 1 && bad >= 0 {
+		return g, badText(c, bad, s.converted)
+	}
+	g.starts, g.stride, g.rows = listStarts(c, stops), stops/c.rows, c.rows
+	if bad < 0 && stops%c.rows == 0 && s.regular(g) {
+		return g, nil
+	}
+	return s.rebuild(g, bad)
+}
+
+// countFields takes a chunk of one row.
+func countFields(c *chunk) int {
+	if n := len(c.text); n > 1 && c.text[n-2] == '\r' {
+		return c.countStops() - 1
+	}
+	return c.countStops()
+}
+
+// listStarts returns 0 and the offset after each of the chunk's stops.
+func listStarts(c *chunk, stops int) []uint32 {
+	c.starts = slices.Grow(c.starts[:0], 1+stops+8)
+	starts := c.starts[:cap(c.starts)]
+	starts[0] = 0
+	n := 1
+	for i, word := range c.stops {
+		base, end := uint32(i*blockSize+1), n+bits.OnesCount64(word)
+		// Writing eight at a time, wanted or not, spares a branch that is hard to predict.
+		for ; n < end; n += 8 {
+			out := starts[n : n+8 : n+8]
+			out[0], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[1], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[2], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[3], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[4], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[5], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[6], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+			out[7], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+		}
+		n = end
+	}
+	return starts[:n]
+}
+
+// endsRow reports whether the stop before text[at] is the last byte of a row.
+func endsRow(text []byte, at uint32) bool {
+	return text[at-1] == '\n' || text[at-1] == '\r' && (int(at) == len(text) || text[at] != '\n')
+}
+
+// regular reports whether the list of starts is a grid as it stands: every row has the same number
+// of stops, and nothing between those past the width. The LF of a CRLF is such a stop.
+func (s *shape) regular(g *grid) bool {
+	if g.stride < s.width || s.skipEmptyRows {
+		return false
+	}
+	text, extra := g.chunk.text, uint32(g.stride-s.width)
+	for row := range g.rows {
+		starts := g.starts[row*g.stride:][:g.stride+1]
+		end := starts[g.stride]
+		if !endsRow(text, end) || end-starts[s.width] != extra || s.width > 1 && text[starts[s.width-1]-1] != s.delimiter {
+			return false
+		}
+	}
+	return true
+}
+
+// rebuild goes row by row, to skip, pad or refuse. bad is the offset of text that did not decode, or -1.
+func (s *shape) rebuild(all *grid, bad int) (*grid, error) {
+	c := all.chunk
+	c.spare = slices.Grow(c.spare[:0], c.rows*(s.width+1))
+	g := &grid{dialect: s.dialect, chunk: c, starts: c.spare, stride: s.width + 1}
+	for first, next := 0, 0; first < len(all.starts)-1; first = next {
+		n := 1
+		for c.text[all.starts[first+n]-1] == s.delimiter {
+			n++
+		}
+		if next = first + n; !endsRow(c.text, all.starts[next]) {
+			next++
+		}
+		used := n
+		for used > 0 && len(all.fieldAt(first+used-1).text) == 0 {
+			used--
+		}
+		switch {
+		case bad >= 0 && bad < int(all.starts[next]):
+			return g, badText(c, bad, s.converted)
+		case used == 0 && (s.skipEmptyRows || n == 1 && s.width > 1 && all.fieldAt(first).missing()):
+			continue
+		case used > s.width || n < s.required && (used > 0 || n == 1):
+			return g, s.ragged(c.lineAt(int(all.starts[first])), n)
+		}
+		g.starts = append(g.starts, all.starts[first:][:min(n, s.width)+1]...)
+		for range s.width - n {
+			g.starts = append(g.starts, all.starts[first+n])
+		}
+		g.rows++
+	}
+	return g, nil
+}
+
+func (s *shape) ragged(line int64, fields int) error {
+	hint := "quote any value that holds the delimiter, or set the option delimiter, or skip_lines to pass over a title"
+	if fields < s.width {
+		hint = "the option pad_rows=true fills short rows with nulls"
+	}
+	values := "values"
+	if fields == 1 {
+		values = "value"
+	}
+	return codec.Errorf(codec.ErrBadData, "line %d: %d %s with the delimiter %q, but the table has %d from line %d on; %s",
+		line, fields, values, s.delimiter, s.width, s.firstLine, hint)
+}
+
+func badText(c *chunk, at int, converted bool) error {
+	if converted {
+		return codec.Errorf(codec.ErrBadData, "line %d: a character is damaged (U+FFFD), or the option encoding is wrong", c.lineAt(at))
+	}
+	return codec.Errorf(codec.ErrBadData,
+		"line %d: byte 0x%02x is not UTF-8; set the option encoding, as in encoding=windows-1252", c.lineAt(at), c.text[at])
+}

@@ -1,0 +1,118 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+)
+
+// header is the columns of a file.
+type header struct {
+	names []string
+	// named counts the columns up to the last one that has a name. The rest may be a spreadsheet's padding.
+	named int
+	line  int64
+}
+
+// readHeader consumes the row of names, if the file has one. width is what findTable returned.
+func readHeader(ctx context.Context, s *splitter, o *readOptions, width int, limits codec.Limits) (header, error) {
+	if !o.header && len(o.names) > 0 {
+		return header{uniqueNames(o.names), len(o.names), s.line}, nil
+	}
+	if !o.header && width == 1 { // Blank lines at the top are then nulls, and must stay.
+		return header{uniqueNames([]string{""}), 1, s.line}, nil
+	}
+	c, row, err := firstRow(ctx, s, limits)
+	if err != nil {
+		return header{}, err
+	}
+	names := make([]string, len(row))
+	if !o.header {
+		s.unread(c)
+		return header{uniqueNames(names), len(row), c.line}, nil
+	}
+	if int64(len(c.text)) > limits.SchemaSize {
+		return header{}, fmt.Errorf("line %d: the header is %w", c.line, codec.Exceeded("schema_size", limits.SchemaSize))
+	}
+	if !o.headerGiven && holdsValues(row) {
+		return header{}, codec.Errorf(codec.ErrBadData,
+			"line %d holds values, not names; set the option header=false if it is data, or header=true if it is the header", c.line)
+	}
+	named := row.used()
+	if len(o.names) == 0 {
+		for i, f := range row {
+			names[i] = s.content(f)
+		}
+	} else if len(o.names) < named || len(o.names) > len(row) {
+		return header{}, badOption("names", "there are %d, but line %d has %d columns", len(o.names), c.line, named)
+	} else {
+		named = copy(names, o.names)
+	}
+	return header{uniqueNames(names), named, c.line}, nil
+}
+
+// firstRow consumes blank lines and the row after them.
+func firstRow(ctx context.Context, s *splitter, limits codec.Limits) (*chunk, record, error) {
+	for {
+		c, err := s.next(ctx, 1, chunkBytes)
+		if batches.IsEnd(err) {
+			return nil, nil, codec.Errorf(codec.ErrBadData, "the file is empty: it has no header and no rows")
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if at := findBadText(c.text, s.converted); at >= 0 {
+			return nil, nil, badText(c, at, s.converted)
+		}
+		if bytes.IndexByte(c.text, 0) >= 0 {
+			return nil, nil, codec.Errorf(codec.ErrBadData,
+				"line %d: the first row holds NUL bytes; if the file is text, set the option encoding, as in encoding=utf-16le", c.line)
+		}
+		if n := countFields(c); int64(n) > limits.SchemaFields {
+			return nil, nil, fmt.Errorf("line %d: %d columns are %w", c.line, n, codec.Exceeded("schema_fields", limits.SchemaFields))
+		}
+		if row := s.record(c); !row.blank() {
+			return c, row, nil
+		}
+		s.recycle(c)
+	}
+}
+
+// holdsValues reports whether a row is more likely data than names.
+// Columns that are numbered from 0, as pandas leaves them, are names.
+func holdsValues(row record) bool {
+	counted := 0
+	for _, f := range row {
+		switch {
+		case f.quoted || isFilled(f) && (!isTyped(f) || points.isNull(f.text)):
+			return false
+		case string(f.text) == strconv.Itoa(counted):
+			counted++
+		}
+	}
+	return counted < row.count(isFilled)
+}
+
+// uniqueNames names an unnamed column by its place, and numbers a repeated name from 2.
+// A name that the file gives is never taken by a made one.
+func uniqueNames(given []string) []string {
+	taken := make(map[string]bool, len(given))
+	for _, name := range given {
+		taken[name] = true
+	}
+	names, seen, suffixes := make([]string, len(given)), map[string]bool{}, map[string]int{}
+	for i, name := range given {
+		if name == "" || seen[name] {
+			base := cmp.Or(name, "column_"+strconv.Itoa(i+1))
+			for name = base; taken[name]; suffixes[base]++ {
+				name = base + "_" + strconv.Itoa(suffixes[base]+2)
+			}
+		}
+		names[i], taken[name], seen[name] = name, true, true
+	}
+	return names
+}

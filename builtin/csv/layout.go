@@ -1,0 +1,161 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+)
+
+// The delimiter and the title are guessed from this much of the text.
+const (
+	guessBytes = 1 << 20
+	guessRows  = 128
+)
+
+// separatorLine is Excel's way to name the delimiter. Saving the file again may pad the line.
+var separatorLine = regexp.MustCompile(`^(?i:sep)=([\t -!#-~])[,;\t| ]*(?:\r\n|\r|\n)`)
+
+// findTable consumes whatever is above the table, and sets the splitter's dialect.
+// It returns the number of fields in the first row, or 0 if it saw none.
+func findTable(ctx context.Context, s *splitter, o *readOptions, extension string) (width int, err error) {
+	head, _, err := s.peek(ctx, guessBytes)
+	if err != nil {
+		return 0, err
+	}
+	d := o.dialect
+	if match := separatorLine.FindSubmatch(head); match != nil && match[1][0] != d.quote {
+		d.delimiter = cmp.Or(d.delimiter, match[1][0])
+		s.discard(len(match[0]))
+	}
+	if extension == ".tsv" {
+		d.delimiter = cmp.Or(d.delimiter, '\t')
+	}
+	for s.dialect = (dialect{delimiter: ','}); s.line <= o.skipLines; {
+		c, err := s.next(ctx, int(min(o.skipLines-s.line+1, chunkBytes)), chunkBytes)
+		if batches.IsEnd(err) {
+			return 0, badOption("skip_lines", "the file has only %d lines", s.line-1)
+		} else if err != nil {
+			return 0, err
+		}
+		s.recycle(c)
+	}
+	head, whole, err := s.peek(ctx, guessBytes)
+	if err != nil {
+		return 0, err
+	}
+	delimiters := []byte(usualDelimiters)
+	if d.delimiter != 0 {
+		delimiters = []byte{d.delimiter}
+	}
+	var readings []reading
+	for _, d.delimiter = range delimiters {
+		readings = append(readings, tryDialect(ctx, head, whole, d, o.header && !o.skipGiven))
+	}
+	slices.SortStableFunc(readings, compareReadings)
+	best := readings[0]
+	if len(readings) > 1 && best.width > 1 && best.agreement == 1 && compareReadings(best, readings[1]) == 0 {
+		return 0, codec.Errorf(codec.ErrBadData, "line %d: both %q and %q could be the delimiter; set the option delimiter",
+			s.line, best.delimiter, readings[1].delimiter)
+	}
+	s.dialect = best.dialect
+	s.discard(best.title)
+	return best.width, nil
+}
+
+// reading is how well the top of a file reads in one dialect.
+type reading struct {
+	dialect
+	title     int     // bytes above the header
+	width     int     // fields in the header
+	agreement float64 // the share of the rows below that fit it
+	typed     int     // fields in those rows that are not text
+	// doubtful marks one column that could also be a title over a table. To choose this reading
+	// is to refuse the file at its second row.
+	doubtful bool
+}
+
+// compareReadings puts the likelier first.
+func compareReadings(a, b reading) int {
+	if a.width < 2 || b.width < 2 {
+		return cmp.Or(cmp.Compare(b.width, a.width), trueFirst(a.doubtful, b.doubtful))
+	}
+	return cmp.Or(cmp.Compare(b.agreement, a.agreement), cmp.Compare(a.title, b.title),
+		cmp.Compare(b.typed, a.typed), cmp.Compare(b.width, a.width))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+func tryDialect(ctx context.Context, head []byte, whole bool, d dialect, guessTitle bool) reading {
+	rows, starts, malformed := topRows(ctx, head, whole, d)
+	r := reading{dialect: d}
+	if guessTitle {
+		switch n, sure := countTitleRows(rows); {
+		case sure:
+			r.title, rows = starts[n], rows[n:]
+		case n > 0:
+			r.doubtful = agreement(rows[n], rows[n+1:], false) == 1
+		}
+	}
+	if rows = slices.DeleteFunc(rows, record.blank); len(rows) == 0 {
+		return r
+	}
+	r.width, r.agreement = len(rows[0]), agreement(rows[0], rows[1:], malformed)
+	for _, row := range rows[1:min(len(rows), 8)] {
+		r.typed += row.count(isTyped)
+	}
+	return r
+}
+
+// topRows returns the first rows of head and their offsets, and whether a malformed one follows.
+func topRows(ctx context.Context, head []byte, whole bool, d dialect) (rows []record, starts []int, malformed bool) {
+	s := splitter{dialect: d, batchLimit: longestRow, source: source{pending: head, drained: true}}
+	if !whole {
+		if end := bytes.LastIndexAny(head, "\r\n"); end >= 0 {
+			s.pending = head[:end+1]
+		} else {
+			s.pending = append(slices.Clip(head), '\n')
+		}
+	}
+	for len(rows) < guessRows {
+		start := int(s.offset)
+		c, err := s.next(ctx, 1, guessBytes)
+		if err != nil {
+			// A quote that is open where head was cut may well close later.
+			return rows, starts, !batches.IsEnd(err) && (whole || !s.exhausted())
+		}
+		rows, starts = append(rows, d.record(c)), append(starts, start)
+	}
+	return rows, starts, false
+}
+
+func agreement(header record, rows []record, malformed bool) float64 {
+	agreeing, total := 0, 0
+	if malformed {
+		total++
+	}
+	for _, row := range rows {
+		if row.blank() {
+			continue
+		}
+		if total++; len(row) > 1 && len(row) >= header.used() && row.used() <= len(header) {
+			agreeing++
+		}
+	}
+	if total == 0 {
+		return 1
+	}
+	return float64(agreeing) / float64(total)
+}

@@ -1,0 +1,59 @@
+package csv
+
+import "strings"
+
+// notation says how a column writes its values. Its methods that read one take text that is
+// not empty and lies in a chunk, and report whether it is a value of their type.
+type notation struct {
+	// mark is the decimal mark. If it is 0, either will do, but not where it could mark thousands.
+	mark      byte
+	thousands []string
+	// nulls, unless it is nil, replaces usualNulls and holds for text too.
+	nulls                       []string
+	dateFormat, timestampFormat *pattern
+	// declared says that the caller chose the type, so a value need not prove that it was meant as one.
+	declared bool
+}
+
+var (
+	points = notation{mark: '.'}
+	commas = notation{mark: ','}
+)
+
+// usualNulls do not hold in a column of text, where NA may be Namibia and Null a surname.
+var usualNulls = []string{"null", "na", "n/a", "#n/a", "none", `\N`}
+
+func isWord(text []byte, words ...string) bool {
+	for _, word := range words {
+		if len(text) == len(word) && strings.EqualFold(string(text), word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *notation) isNull(text []byte) bool {
+	if n.nulls != nil {
+		return isWord(text, n.nulls...)
+	}
+	return isWord(text, usualNulls...)
+}
+
+// boolean returns 1 or 0.
+func (n *notation) boolean(text []byte) (byte, bool) {
+	const (
+		lowerCase = 0x20 * eachByte
+		isTrue    = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24 | 4<<40
+		isFalse   = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32 | 5<<40
+	)
+	if size := uint64(len(text)); size <= 5 {
+		word := (load(text)|lowerCase)&(1<<(8*size)-1) | size<<40
+		if min(word^isTrue, word^isFalse) == 0 {
+			return byte(5 - size), true
+		}
+	}
+	if n.declared && isWord(text, "1", "t", "y", "yes") {
+		return 1, true
+	}
+	return 0, n.declared && isWord(text, "0", "f", "n", "no")
+}

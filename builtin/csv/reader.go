@@ -1,0 +1,185 @@
+package csv
+
+import (
+	"context"
+	"io"
+	"math"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/ordered"
+)
+
+// After a misfit, the reader goes on for this many bytes, or this many times what it has read,
+// to find the other columns that must widen. So even a huge file restarts only a few times,
+// and an endless pipe gets its error.
+const (
+	widenBytes  = 256 << 20
+	widenFactor = 16
+)
+
+// reader parses chunks on all threads, each into one batch.
+type reader struct {
+	*table
+	ctx        context.Context
+	splitter   *splitter
+	rows, size int // the most in a chunk
+	sets       []kinds
+	pool       *ordered.Pool[parsed]
+	returned   int64       // rows
+	leastLines int64       // for the next pool
+	widening   atomic.Bool // batches are no longer wanted, only kinds
+}
+
+// parsed is the result of one chunk: a batch, or else the kinds that its columns fit, or neither if it has no rows.
+type parsed struct {
+	batch  arrow.RecordBatch
+	sets   []kinds
+	misfit *misfit
+	end    int64 // offset in the text
+}
+
+func (p parsed) release() {
+	if p.batch != nil {
+		p.batch.Release()
+	}
+}
+
+// newReader gives half of a batch's bytes to text, and half to what every row costs.
+func newReader(ctx context.Context, t *table, s *splitter) *reader {
+	half, perRow := min(t.BatchBytes, t.Limits.Batch)/2, int64(1)
+	for _, field := range t.schema.Fields() {
+		if field.Type.ID() == arrow.STRING {
+			perRow += 5
+		} else {
+			perRow += int64(arrays.Width(field.Type)) + 1
+		}
+	}
+	return &reader{
+		table: t, ctx: ctx, splitter: s, sets: kindsOfColumns(t.columns),
+		rows: int(max(1, min(int64(min(t.BatchRows, t.chunkRows())), half/perRow))),
+		size: int(min(int64(t.chunkSize(chunkBytes)), half)),
+	}
+}
+
+func (r *reader) next() (arrow.RecordBatch, error) {
+	for !r.SchemaOnly && (r.Limit == 0 || r.returned < r.Limit) {
+		if r.pool == nil {
+			r.start()
+		}
+		p, err := r.pool.Next()
+		switch {
+		case batches.IsEnd(err):
+			if r.stop(); r.splitter.exhausted() {
+				return nil, io.EOF
+			}
+		case err != nil:
+			return nil, err
+		case p.misfit != nil:
+			return nil, r.widen(p)
+		case p.batch != nil:
+			r.returned += p.batch.NumRows()
+			return p.batch, nil
+		}
+	}
+	return nil, io.EOF
+}
+
+// start sets workers on as many lines as rows are wanted. If blank lines leave them short,
+// next starts more, on at least twice as many lines each time.
+func (r *reader) start() {
+	lines := int64(math.MaxInt64)
+	if r.Limit > 0 {
+		lines = max(r.Limit-r.returned, r.leastLines)
+		r.leastLines = 2*r.leastLines + 1
+	}
+	r.pool = ordered.Start(r.ctx, r.Threads, r.Threads+1, func() (ordered.Job[parsed], error) {
+		if lines == 0 {
+			return nil, io.EOF
+		}
+		c, err := r.splitter.next(r.ctx, int(min(int64(r.rows), lines)), r.size)
+		if err != nil {
+			return nil, err
+		}
+		lines -= int64(c.rows)
+		end := r.splitter.offset
+		return func(ctx context.Context) (parsed, error) {
+			defer r.splitter.recycle(c)
+			if ctx.Err() != nil {
+				return parsed{}, context.Cause(ctx)
+			}
+			p, err := r.parse(c)
+			p.end = end
+			return p, err
+		}, nil
+	}, parsed.release)
+}
+
+func (r *reader) stop() {
+	if r.pool != nil {
+		r.pool.Close()
+		r.pool = nil
+	}
+}
+
+func (r *reader) parse(c *chunk) (parsed, error) {
+	g, err := r.index(c)
+	if err != nil || g.rows == 0 {
+		return parsed{}, err
+	}
+	if r.widening.Load() {
+		return parsed{sets: survey(r.columns, r.sets, g)}, nil
+	}
+	built := make([]arrow.Array, 0, len(r.columns))
+	defer func() { batches.ReleaseAll(built) }()
+	firstRow, firstColumn := g.rows, 0
+	for i, column := range r.columns {
+		row := 0
+		if column.hidden {
+			for row < g.rows && !isFilled(g.field(row, column.index)) {
+				row++
+			}
+		} else {
+			var arr arrow.Array
+			arr, row = column.build(g, r.Allocator)
+			built = append(built, arr)
+		}
+		if row < firstRow {
+			firstRow, firstColumn = row, i
+		}
+	}
+	if firstRow < g.rows {
+		return parsed{sets: survey(r.columns, r.sets, g), misfit: newMisfit(g, firstRow, firstColumn, r.columns[firstColumn])}, nil
+	}
+	return parsed{batch: array.NewRecordBatch(r.schema, built, int64(g.rows))}, nil
+}
+
+// widen returns the error for the first chunk that has a misfit.
+func (r *reader) widen(first parsed) error {
+	column := r.columns[first.misfit.column]
+	if column.fits == 0 {
+		return first.misfit.refusal(column)
+	}
+	r.widening.Store(true)
+	sets := first.sets
+	for end := first.end; end < max(widenBytes, widenFactor*first.end); {
+		p, err := r.pool.Next()
+		if batches.IsEnd(err) {
+			break
+		} else if err != nil {
+			return err
+		}
+		p.release()
+		for i, set := range p.sets {
+			sets[i] &= set
+		}
+		end = p.end
+	}
+	typeOf := func(i int) arrow.DataType { return r.columns[i].typeFor(sets[i]) }
+	return &codec.RestartError{Schema: r.schemaOf(typeOf), Cause: first.misfit.cause(column, typeOf(first.misfit.column))}
+}

@@ -1,0 +1,221 @@
+package csv
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/fletchio/fletch/codec"
+)
+
+const (
+	// readBytes is small enough that text is still in the cache when it is scanned.
+	readBytes = 128 << 10
+	// padding is the capacity that a chunk's text has past its end, so that a whole block or word
+	// can be loaded from any place in it.
+	padding = 2 * blockSize
+	// longestRow keeps offsets within 32 bits, whatever the batch limit.
+	longestRow = math.MaxInt32 - 4*readBytes
+)
+
+// chunk is whole rows of text, with well-formed quotes.
+type chunk struct {
+	text    []byte
+	stops   []uint64 // a bit for each delimiter, CR and LF outside quotes
+	rows    int      // blank ones included
+	line    int64    // the number of the first line
+	doubled bool     // false if no field has a quote to undouble
+
+	starts, spare []uint32 // room for a grid
+}
+
+func (c *chunk) lineAt(offset int) int64 { return c.line + countLines(c.text[:offset]) }
+
+func (c *chunk) countStops() int {
+	n := 0
+	for _, word := range c.stops {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// splitter cuts text into chunks. It is the only step of reading that is not parallel.
+type splitter struct {
+	source
+	dialect
+	batchLimit int64
+	leftover   []byte // room for source.pending
+	window     [64]marks
+	free       sync.Pool
+}
+
+// recycle takes back a chunk that no one uses any more. Unlike next it is safe for concurrent use.
+func (s *splitter) recycle(c *chunk) { s.free.Put(c) }
+
+// next returns at most the given rows and bytes, but at least one row, or io.EOF.
+// A malformed row is an error once the rows above it have been returned.
+func (s *splitter) next(ctx context.Context, rows, size int) (*chunk, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	c, _ := s.free.Get().(*chunk)
+	if c == nil {
+		c = new(chunk)
+	}
+	*c = chunk{text: c.text[:0], stops: c.stops[:0], line: s.line, starts: c.starts, spare: c.spare}
+	longest := int(min(s.batchLimit, longestRow))
+	cut := cutter{chunk: c, quotes: quoteTracker{dialect: s.dialect}, mostRows: rows, mostBytes: min(size, longest), stray: -1}
+	pending := s.pending
+	for done := false; !done && cut.scanned <= longest; {
+		// A block waits for the byte after it, which tells CR from CRLF.
+		blocks := (len(c.text) - cut.scanned - 1) / blockSize
+		if s.exhausted() {
+			c.text = withRoom(c.text, 0, size, longest)
+			clear(c.text[len(c.text):][:padding])
+			if blocks = (len(c.text) - cut.scanned + blockSize - 1) / blockSize; blocks == 0 {
+				break
+			}
+		}
+		if blocks > 0 {
+			window := s.window[:min(blocks, len(s.window))]
+			findMarks(window, c.text[cut.scanned:cap(c.text)], s.delimiter, s.quote)
+			done = cut.scan(window)
+		} else if err := s.extend(ctx, c, size, longest); err != nil {
+			return nil, err
+		}
+	}
+	if c.rows == 0 || cut.end > longest {
+		return nil, s.refusal(&cut, longest)
+	}
+	if len(c.text) <= len(pending) {
+		s.pending = pending[cut.end:]
+	} else {
+		s.leftover = append(s.leftover[:0], c.text[cut.end:]...)
+		s.pending = s.leftover
+	}
+	s.offset += int64(cut.end)
+	s.line += cut.finish()
+	return c, nil
+}
+
+// extend adds text to c. Pending text comes in growing steps, so that a short chunk copies little.
+func (s *splitter) extend(ctx context.Context, c *chunk, size, longest int) (err error) {
+	if len(s.pending) == 0 {
+		c.text, err = s.read(ctx, withRoom(c.text, readBytes+1, size, longest), readBytes)
+		return err
+	}
+	n := min(len(s.pending), max(len(c.text), 4*blockSize), readBytes)
+	c.text = append(withRoom(c.text, n, size, longest), s.pending[:n]...)
+	s.pending = s.pending[n:]
+	return nil
+}
+
+// withRoom makes room for n bytes and the padding. It grows in few steps, since the buffers left
+// behind count towards the peak, and does not overshoot the usual size or the longest.
+func withRoom(text []byte, n, usual, longest int) []byte {
+	need := len(text) + n + padding
+	if need <= cap(text) {
+		return text
+	}
+	if len(text) <= usual+blockSize {
+		longest = min(usual, longest)
+	}
+	capacity := min(4*int64(len(text)), int64(longest)) + int64(n) + 2*padding
+	return append(make([]byte, 0, max(int64(need), capacity)), text...)
+}
+
+// refusal says why there is no row to return.
+func (s *splitter) refusal(cut *cutter, longest int) error {
+	const hint = "a quote inside quotes is written twice, and the option quote=none reads quotes as text"
+	c := cut.chunk
+	switch {
+	case len(c.text) == 0:
+		return io.EOF
+	case cut.stray >= 0 && c.rows == 0:
+		place := fmt.Sprintf("line %d", c.lineAt(cut.stray))
+		if c.lineAt(cut.stray) != c.line {
+			place += fmt.Sprintf(", in the row that starts on line %d", c.line)
+		}
+		return codec.Errorf(codec.ErrBadData, "%s: text follows a closing quote; %s", place, hint)
+	case cut.end <= longest && len(c.text) <= longest:
+		return codec.Errorf(codec.ErrBadData, "line %d: a quote in this row is never closed; %s", c.line, hint)
+	case cut.quotes.inside != 0 && c.rows == 0:
+		return fmt.Errorf("line %d: a quote is still open, and the row is %w", c.line, codec.Exceeded("batch", int64(longest)))
+	}
+	return fmt.Errorf("line %d: the row is %w", c.line, codec.Exceeded("batch", int64(longest)))
+}
+
+// cutter looks for the place where a chunk ends.
+type cutter struct {
+	chunk               *chunk
+	quotes              quoteTracker
+	mostRows, mostBytes int
+	scanned             int
+	end                 int  // of the last row found
+	stray               int  // where text follows a closing quote, or -1
+	multiline           bool // whether a line may have ended between quotes
+}
+
+// scan takes the marks of the next blocks, and reports whether to stop.
+func (k *cutter) scan(window []marks) bool {
+	c := k.chunk
+	text := c.text[:cap(c.text)]
+	for i := range window {
+		m, base := &window[i], k.scanned
+		k.scanned += blockSize
+		stops, ends := m.delimiter|m.lf|m.cr, m.lf|m.cr&^(m.lf>>1)
+		if m.cr>>63 != 0 && text[base+blockSize] == '\n' {
+			ends &^= 1 << 63
+		}
+		if (m.quote != 0 || !k.quotes.idle()) && k.quotes.quote != 0 {
+			inside, stray := k.quotes.next(text, base, m.quote, stops)
+			k.multiline = k.multiline || ends&inside != 0
+			stops, ends = stops&^inside, ends&^inside&(stray-1)
+			if stray != 0 {
+				k.stray = base + bits.TrailingZeros64(stray)
+			}
+		}
+		c.stops = append(c.stops, stops)
+		if rows := c.rows + bits.OnesCount64(ends); rows < k.mostRows && k.scanned <= k.mostBytes {
+			if c.rows = rows; ends != 0 {
+				k.end = base + bits.Len64(ends)
+			}
+		} else if k.takeLastRows(base, ends) {
+			return true
+		}
+		if k.stray >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// takeLastRows goes row by row through a block in which the chunk may get full, and reports whether it did.
+func (k *cutter) takeLastRows(base int, ends uint64) bool {
+	c := k.chunk
+	for ; ends != 0; ends &= ends - 1 {
+		end := base + bits.TrailingZeros64(ends) + 1
+		if c.rows > 0 && end > k.mostBytes {
+			return true
+		}
+		k.end = end
+		if c.rows++; c.rows == k.mostRows {
+			return true
+		}
+	}
+	return c.rows > 0 && k.scanned > k.mostBytes
+}
+
+// finish drops what follows the last row, and returns the number of lines.
+func (k *cutter) finish() int64 {
+	c, last := k.chunk, (k.end-1)/blockSize
+	c.text, c.stops, c.doubled = c.text[:k.end], c.stops[:last+1], k.quotes.doubled != 0
+	c.stops[last] &= math.MaxUint64 >> (blockSize*(last+1) - k.end)
+	if k.multiline {
+		return countLines(c.text)
+	}
+	return int64(c.rows)
+}

@@ -1,0 +1,150 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/cell"
+)
+
+// style is the write options, parsed.
+type style struct {
+	delimiter      byte
+	lineEnd        string
+	null           string
+	quoteAll       bool
+	decimalComma   bool
+	escapeFormulas bool
+	// special is 1 for each byte that a value can hold only between quotes.
+	special [256]byte
+}
+
+func newStyle(req codec.EncodeRequest, columns int) (*style, error) {
+	o := req.Options
+	s := &style{
+		delimiter: ',', lineEnd: "\n", null: o["null"], quoteAll: o["quoting"] == "all",
+		decimalComma: o["decimal"] == ",", escapeFormulas: o.Bool("escape_formulas"),
+	}
+	if req.Extension == ".tsv" {
+		s.delimiter = '\t'
+	}
+	if o["line_end"] == "crlf" {
+		s.lineEnd = "\r\n"
+	}
+	if err := parseOption(o, "delimiter", &s.delimiter, parseCharacter); err != nil {
+		return nil, err
+	}
+	if s.delimiter == '"' {
+		return nil, badOption("delimiter", "%q is the quote", s.delimiter)
+	}
+	special := "\"\r\n" + string(s.delimiter)
+	if strings.ContainsAny(s.null, special) {
+		return nil, badOption("null", "%q holds a quote, a line end or the delimiter", s.null)
+	}
+	// A reader could take any of these for the delimiter: of a lone column, or to find a formula after it.
+	if columns == 1 || s.escapeFormulas {
+		special += usualDelimiters
+	}
+	for _, c := range []byte(special) {
+		s.special[c] = 1
+	}
+	return s, nil
+}
+
+// appendHeader also quotes the names that would mislead a reader's guesses.
+func (s *style) appendHeader(dst []byte, schema *arrow.Schema) []byte {
+	for i, column := range schema.Fields() {
+		if i > 0 {
+			dst = append(dst, s.delimiter)
+		}
+		name := slices.Grow([]byte(column.Name), padding)
+		if s.escapeFormulas && isFormula(name) {
+			name = slices.Grow(slices.Insert(name, 0, '\''), padding)
+		}
+		misleading := bytes.ContainsAny(name, usualDelimiters) || isTyped(field{text: name}) ||
+			i == 0 && (bytes.HasPrefix(name, []byte("#")) || bytes.HasPrefix(name, []byte(byteOrderMark)) || isWord(name[:min(4, len(name))], "sep="))
+		if misleading || s.needsQuotes(name) {
+			dst = appendQuoted(dst, name)
+		} else {
+			dst = append(dst, name...)
+		}
+	}
+	return append(dst, s.lineEnd...)
+}
+
+// appender returns what writes the fields of arr.
+func (s *style) appender(arr arrow.Array) cell.Appender {
+	text := cell.Text(arr)
+	id := arrays.Storage(arrays.PlainField(arrow.Field{Type: arr.DataType()}).Type).ID()
+	isText := id == arrow.STRING || arrow.IsNested(id) || id == arrow.EXTENSION
+	comma := s.decimalComma && (arrow.IsFloating(id) || arrow.IsDecimal(id))
+	// Numbers, times and the like are never empty, and hold none of the usual delimiters.
+	if !isText && !comma && !s.quoteAll && s.null == "" && strings.IndexByte(usualDelimiters, s.delimiter) >= 0 {
+		return text
+	}
+	escape := isText && s.escapeFormulas
+	return func(dst []byte, row int) []byte {
+		start := len(dst)
+		if dst = text(dst, row); len(dst) == start && cell.IsNull(arr, row) {
+			return append(dst, s.null...)
+		}
+		if comma {
+			if point := bytes.IndexByte(dst[start:], '.'); point >= 0 {
+				dst[start+point] = ','
+			}
+		}
+		if escape && isFormula(dst[start:]) {
+			dst = slices.Insert(dst, start, '\'')
+		}
+		if !s.needsQuotes(dst[start:]) {
+			return dst
+		}
+		end := len(dst)
+		dst = appendQuoted(dst, dst[start:end])
+		return dst[:start+copy(dst[start:], dst[end:])]
+	}
+}
+
+func (s *style) needsQuotes(text []byte) bool {
+	if s.quoteAll || len(text) == 0 || isSpace(text[0]) || isSpace(text[len(text)-1]) || isWord(text, s.null) {
+		return true
+	}
+	special := &s.special
+	for ; len(text) >= 8; text = text[8:] {
+		if special[text[0]]|special[text[1]]|special[text[2]]|special[text[3]]|
+			special[text[4]]|special[text[5]]|special[text[6]]|special[text[7]] != 0 {
+			return true
+		}
+	}
+	var found byte
+	for _, c := range text {
+		found |= special[c]
+	}
+	return found != 0
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
+
+func appendQuoted(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	for {
+		quote := bytes.IndexByte(text, '"')
+		if quote < 0 {
+			return append(append(dst, text...), '"')
+		}
+		dst, text = append(append(dst, text[:quote+1]...), '"'), text[quote+1:]
+	}
+}
+
+// isFormula reports whether a spreadsheet might run text. Some skip leading spaces,
+// and some take the full-width signs too.
+func isFormula(text []byte) bool {
+	first, _ := utf8.DecodeRune(bytes.TrimLeft(text, " "))
+	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first)
+}
