@@ -1,0 +1,210 @@
+package meta
+
+import (
+	"errors"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/thrift"
+)
+
+// Element is one node of the schema, which the footer lists depth first.
+type Element struct {
+	Name       string
+	Type       Type
+	Length     int32 // of a FixedBytes value
+	Repetition Repetition
+	Children   int32
+	Logical    Logical
+	FieldID    int32
+	HasFieldID bool
+}
+
+// Width is the size of one decoded value: 1 for a boolean, and 0 for a byte array.
+func (e *Element) Width() int {
+	switch e.Type {
+	case Boolean:
+		return 1
+	case Int32, Float:
+		return 4
+	case Int64, Double:
+		return 8
+	case Int96:
+		return 12
+	case FixedBytes:
+		return int(e.Length)
+	default:
+		return 0
+	}
+}
+
+// Logical says what a physical type stands for. It covers both the LogicalType and the older ConvertedType.
+type Logical struct {
+	Kind             Kind
+	Precision, Scale int32 // of a Decimal
+	Unit             Unit  // of a Time or Timestamp
+	UTC              bool  // of a Time or Timestamp
+	Bits             int8  // of an Integer
+	Signed           bool  // of an Integer
+}
+
+// Kind is a member of the LogicalType union.
+type Kind int
+
+// The kinds. Interval and MapEntries exist only as a ConvertedType.
+const (
+	Raw        Kind = 0
+	String     Kind = 1
+	Map        Kind = 2
+	List       Kind = 3
+	Enum       Kind = 4
+	Decimal    Kind = 5
+	Date       Kind = 6
+	Time       Kind = 7
+	Timestamp  Kind = 8
+	Integer    Kind = 10
+	Null       Kind = 11
+	JSON       Kind = 12
+	UUID       Kind = 14
+	Float16    Kind = 15
+	Interval   Kind = -1
+	MapEntries Kind = -2
+)
+
+// Unit is a member of the TimeUnit union. Its numbers are also those of arrow.TimeUnit.
+type Unit int
+
+// The units.
+const (
+	Millis Unit = 1 + iota
+	Micros
+	Nanos
+)
+
+// converted lists what each ConvertedType means.
+var converted = [...]Logical{
+	{Kind: String}, {Kind: Map}, {Kind: MapEntries}, {Kind: List}, {Kind: Enum}, {Kind: Decimal}, {Kind: Date},
+	{Kind: Time, Unit: Millis, UTC: true}, {Kind: Time, Unit: Micros, UTC: true},
+	{Kind: Timestamp, Unit: Millis, UTC: true}, {Kind: Timestamp, Unit: Micros, UTC: true},
+	{Kind: Integer, Bits: 8}, {Kind: Integer, Bits: 16}, {Kind: Integer, Bits: 32}, {Kind: Integer, Bits: 64},
+	{Kind: Integer, Bits: 8, Signed: true}, {Kind: Integer, Bits: 16, Signed: true},
+	{Kind: Integer, Bits: 32, Signed: true}, {Kind: Integer, Bits: 64, Signed: true},
+	{Kind: JSON}, {Kind: Raw}, {Kind: Interval},
+}
+
+func readElement(r *thrift.Reader) Element {
+	e, named := Element{Type: Group}, false
+	var old Logical
+	var precision, scale int32
+	for id := range r.Fields() {
+		switch id {
+		case 1:
+			e.Type = Type(r.Int32())
+		case 2:
+			e.Length = r.Int32()
+		case 3:
+			e.Repetition = Repetition(r.Int32())
+		case 4:
+			e.Name, named = string(r.Bytes()), true
+		case 5:
+			e.Children = r.Int32()
+		case 6:
+			if i := r.Int32(); i >= 0 && int(i) < len(converted) {
+				old = converted[i]
+			}
+		case 7:
+			scale = r.Int32()
+		case 8:
+			precision = r.Int32()
+		case 9:
+			e.FieldID, e.HasFieldID = r.Int32(), true
+		case 10:
+			e.Logical = readLogical(r)
+		}
+	}
+	if !named {
+		r.Fail(errors.New("a field has no name"))
+	}
+	if old.Kind == Decimal {
+		old.Precision, old.Scale = precision, scale
+	}
+	// Some writers put the Null type beside INTERVAL, which has no LogicalType.
+	if e.Logical.Kind == Raw || old.Kind == Interval {
+		e.Logical = old
+	}
+	if e.Children > 0 {
+		e.Type = Group
+	}
+	return e
+}
+
+func readLogical(r *thrift.Reader) (l Logical) {
+	for id := range r.Fields() {
+		l.Kind = Kind(max(id, 0))
+		for field := range r.Fields() {
+			switch timed := l.Kind == Time || l.Kind == Timestamp; {
+			case l.Kind == Decimal && field == 1:
+				l.Scale = r.Int32()
+			case l.Kind == Decimal && field == 2:
+				l.Precision = r.Int32()
+			case l.Kind == Integer && field == 1:
+				l.Bits = int8(r.Int32())
+			case l.Kind == Integer && field == 2:
+				l.Signed = r.Bool()
+			case timed && field == 1:
+				l.UTC = r.Bool()
+			case timed && field == 2:
+				for unit := range r.Fields() {
+					l.Unit = Unit(unit)
+				}
+			}
+		}
+	}
+	return l
+}
+
+func (e *Element) write(w *thrift.Writer, root bool) {
+	if e.Type != Group {
+		w.Int32(1, int32(e.Type))
+	}
+	if e.Type == FixedBytes {
+		w.Int32(2, e.Length)
+	}
+	if !root {
+		w.Int32(3, int32(e.Repetition))
+	}
+	w.String(4, e.Name)
+	if e.Type == Group {
+		w.Int32(5, e.Children)
+	}
+	l := e.Logical
+	// The format asks for a ConvertedType on local times too, for the sake of older readers.
+	old := Logical{Kind: l.Kind, Unit: l.Unit, UTC: l.Unit != 0, Bits: l.Bits, Signed: l.Signed}
+	for i, meaning := range converted {
+		if meaning == old && l.Kind != Raw {
+			w.Int32(6, int32(i))
+		}
+	}
+	if l.Kind == Decimal {
+		w.Int32(7, l.Scale)
+		w.Int32(8, l.Precision)
+	}
+	if e.HasFieldID {
+		w.Int32(9, e.FieldID)
+	}
+	if l.Kind > Raw {
+		w.Struct(10, func() { w.Struct(int(l.Kind), func() { l.write(w) }) })
+	}
+}
+
+func (l Logical) write(w *thrift.Writer) {
+	switch l.Kind {
+	case Decimal:
+		w.Int32(1, l.Scale)
+		w.Int32(2, l.Precision)
+	case Integer:
+		w.Int8(1, l.Bits)
+		w.Bool(2, l.Signed)
+	case Time, Timestamp:
+		w.Bool(1, l.UTC)
+		w.Struct(2, func() { w.Struct(int(l.Unit), nil) })
+	}
+}

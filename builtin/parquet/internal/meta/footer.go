@@ -1,0 +1,280 @@
+package meta
+
+import (
+	"errors"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/thrift"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+)
+
+// Footer is the FileMetaData.
+type Footer struct {
+	Schema    []Element
+	Groups    []RowGroup
+	Pairs     []Pair
+	CreatedBy string
+}
+
+// Pair is one entry of the table's metadata.
+type Pair struct{ Key, Value string }
+
+// RowGroup has one chunk for each leaf of the schema.
+type RowGroup struct {
+	Rows   int64
+	Chunks []Chunk
+}
+
+// Chunk describes one column of a row group.
+type Chunk struct {
+	Type        Type
+	Compression Compression
+	// Slots counts values and nulls.
+	Slots int64
+	// Start is the offset of the first page, and Size the length of all pages as stored.
+	Start, Size  int64
+	Uncompressed int64
+	// Encrypted and Elsewhere, for a chunk in another file, say why it cannot be read.
+	Encrypted, Elsewhere bool
+	// Written is what only a writer knows.
+	Written *Written
+}
+
+// Written is the part of a chunk's description that readers here do not need.
+type Written struct {
+	Path           []string
+	Encodings      []Encoding
+	DictionarySize int64
+	Statistics     *Statistics
+}
+
+// Statistics describes a chunk's values.
+type Statistics struct {
+	Nulls              int64
+	Bounded            bool
+	Min, Max           string
+	MinExact, MaxExact bool
+}
+
+// ParseFooter copies what it keeps. Its memory follows len(data), and no count that data declares.
+func ParseFooter(data []byte, limits codec.Limits) (*Footer, error) {
+	f, r := &Footer{}, thrift.NewReader(data)
+	size, grouped := int64(0), false
+	charge := func(bytes int) {
+		if size += int64(bytes); size > limits.SchemaSize {
+			r.Fail(codec.Exceeded("schema_size", limits.SchemaSize))
+		}
+	}
+	for id := range r.Fields() {
+		switch id {
+		case 2:
+			for range r.Items() {
+				// One Arrow field takes at most two elements, and the root takes one.
+				if int64(len(f.Schema)-1)/2 >= limits.SchemaFields {
+					r.Fail(codec.Exceeded("schema_fields", limits.SchemaFields))
+				}
+				e := readElement(r)
+				f.Schema = append(f.Schema, e)
+				charge(len(e.Name))
+			}
+		case 4:
+			grouped = true
+			for range r.Items() {
+				f.Groups = append(f.Groups, readRowGroup(r))
+			}
+		case 5:
+			for range r.Items() {
+				pair := readPair(r)
+				f.Pairs = append(f.Pairs, pair)
+				if charge(32 + len(pair.Key)); pair.Key != ArrowSchemaKey && pair.Key != ExactSchemaKey {
+					charge(len(pair.Value))
+				}
+			}
+		case 6:
+			f.CreatedBy = string(r.Bytes())
+		}
+	}
+	if len(f.Schema) == 0 || !grouped {
+		r.Fail(errors.New("it lacks the schema or the list of row groups"))
+	}
+	return f, fault.WithKind(codec.ErrBadData, r.Err())
+}
+
+func readPair(r *thrift.Reader) (p Pair) {
+	for id := range r.Fields() {
+		switch id {
+		case 1:
+			p.Key = string(r.Bytes())
+		case 2:
+			p.Value = string(r.Bytes())
+		}
+	}
+	return p
+}
+
+// fieldSet records which of a struct's first fields were present.
+type fieldSet uint64
+
+func (s *fieldSet) add(id int) { *s |= 1 << uint(id) }
+
+func (s fieldSet) has(ids ...int) bool {
+	for _, id := range ids {
+		if s&(1<<id) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func readRowGroup(r *thrift.Reader) (g RowGroup) {
+	var seen fieldSet
+	for id := range r.Fields() {
+		switch seen.add(id); id {
+		case 1:
+			for range r.Items() {
+				g.Chunks = append(g.Chunks, readChunk(r))
+			}
+		case 3:
+			g.Rows = r.Int64()
+		}
+	}
+	if !seen.has(1, 3) {
+		r.Fail(errors.New("a row group lacks its columns or its row count"))
+	}
+	return g
+}
+
+func readChunk(r *thrift.Reader) (c Chunk) {
+	var seen fieldSet
+	for id := range r.Fields() {
+		switch seen.add(id); id {
+		case 1:
+			c.Elsewhere = len(r.Bytes()) > 0
+		case 3:
+			c.readDetails(r)
+		case 8, 9:
+			c.Encrypted = true
+		}
+	}
+	if !seen.has(3) && !seen.has(2, 8, 9) {
+		r.Fail(errors.New("a column chunk lacks its description"))
+	}
+	return c
+}
+
+func (c *Chunk) readDetails(r *thrift.Reader) {
+	var seen fieldSet
+	var dictionary int64
+	for id := range r.Fields() {
+		switch seen.add(id); id {
+		case 1:
+			c.Type = Type(r.Int32())
+		case 4:
+			c.Compression = Compression(r.Int32())
+		case 5:
+			c.Slots = r.Int64()
+		case 6:
+			c.Uncompressed = r.Int64()
+		case 7:
+			c.Size = r.Int64()
+		case 9:
+			c.Start = r.Int64()
+		case 11:
+			dictionary = r.Int64()
+		}
+	}
+	if !seen.has(1, 4, 5, 7, 9) {
+		r.Fail(errors.New("a column chunk lacks its type, compression, count, size or offset"))
+	}
+	// Writers put 0 for a page that is not there.
+	if dictionary > 0 && (dictionary < c.Start || c.Start == 0) {
+		c.Start = dictionary
+	}
+}
+
+// Append encodes the footer. Every chunk must have Written.
+func (f *Footer) Append(data []byte) []byte {
+	w := &thrift.Writer{Data: data}
+	w.Struct(thrift.Item, func() {
+		w.Int32(1, 1)
+		w.List(2, thrift.Struct, len(f.Schema))
+		leaves := 0
+		for i, e := range f.Schema {
+			w.Struct(thrift.Item, func() { e.write(w, i == 0) })
+			if e.Type != Group {
+				leaves++
+			}
+		}
+		var rows int64
+		for _, g := range f.Groups {
+			rows += g.Rows
+		}
+		w.Int64(3, rows)
+		w.List(4, thrift.Struct, len(f.Groups))
+		for _, g := range f.Groups {
+			w.Struct(thrift.Item, func() { g.write(w) })
+		}
+		w.List(5, thrift.Struct, len(f.Pairs))
+		for _, pair := range f.Pairs {
+			w.Struct(thrift.Item, func() {
+				w.String(1, pair.Key)
+				w.String(2, pair.Value)
+			})
+		}
+		w.String(6, f.CreatedBy)
+		// Readers ignore the bounds in the statistics unless each column names its order.
+		w.List(7, thrift.Struct, leaves)
+		for range leaves {
+			w.Struct(thrift.Item, func() { w.Struct(1, nil) })
+		}
+	})
+	return w.Data
+}
+
+func (g *RowGroup) write(w *thrift.Writer) {
+	var stored, uncompressed int64
+	w.List(1, thrift.Struct, len(g.Chunks))
+	for _, c := range g.Chunks {
+		stored, uncompressed = stored+c.Size, uncompressed+c.Uncompressed
+		w.Struct(thrift.Item, func() {
+			w.Int64(2, 0)
+			w.Struct(3, func() { c.writeDetails(w) })
+		})
+	}
+	w.Int64(2, uncompressed)
+	w.Int64(3, g.Rows)
+	if len(g.Chunks) > 0 {
+		w.Int64(5, g.Chunks[0].Start)
+		w.Int64(6, stored)
+	}
+}
+
+func (c *Chunk) writeDetails(w *thrift.Writer) {
+	w.Int32(1, int32(c.Type))
+	w.List(2, thrift.I32, len(c.Written.Encodings))
+	for _, encoding := range c.Written.Encodings {
+		w.Int32(thrift.Item, int32(encoding))
+	}
+	w.List(3, thrift.Binary, len(c.Written.Path))
+	for _, name := range c.Written.Path {
+		w.String(thrift.Item, name)
+	}
+	w.Int32(4, int32(c.Compression))
+	w.Int64(5, c.Slots)
+	w.Int64(6, c.Uncompressed)
+	w.Int64(7, c.Size)
+	w.Int64(9, c.Start+c.Written.DictionarySize)
+	if c.Written.DictionarySize > 0 {
+		w.Int64(11, c.Start)
+	}
+	if s := c.Written.Statistics; s != nil {
+		w.Struct(12, func() {
+			if w.Int64(3, s.Nulls); s.Bounded {
+				w.String(5, s.Max)
+				w.String(6, s.Min)
+				w.Bool(7, s.MaxExact)
+				w.Bool(8, s.MinExact)
+			}
+		})
+	}
+}

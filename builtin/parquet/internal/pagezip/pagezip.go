@@ -1,0 +1,171 @@
+// Package pagezip compresses and decompresses the bodies of pages.
+package pagezip
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/andybalholm/brotli"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
+	"github.com/fletchio/fletch/builtin/parquet/internal/scratch"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/compress"
+)
+
+var kinds = map[meta.Compression]int{
+	meta.Snappy: abi.KindSnappy, meta.Gzip: abi.KindGzip, meta.Zstd: abi.KindZstd, meta.LZ4Raw: abi.KindLZ4Block,
+}
+
+// guard stops work when its context ends, and refuses a window over the memory limit.
+type guard struct {
+	ctx    context.Context
+	memory int64
+}
+
+func (g guard) Step() error { return context.Cause(g.ctx) }
+
+func (g guard) Hold(bytes int64) error {
+	// An ordinary window is no choice of the file's, and is allowed under any limit.
+	if bytes > max(g.memory, 64<<20) {
+		return codec.Exceeded("memory", g.memory)
+	}
+	return nil
+}
+
+// Decompress returns the size bytes that src stands for, in buffer unless they are src itself.
+// It believes a size far above len(src) only as the data bears it out.
+func Decompress(ctx context.Context, how meta.Compression, buffer *scratch.Buffer, src []byte, size int, memory int64) ([]byte, error) {
+	if how == meta.Uncompressed || len(src) == 0 {
+		if len(src) != size {
+			return nil, codec.Errorf(codec.ErrBadData, "the page has %d bytes, and declares %d", len(src), size)
+		}
+		return src, nil
+	}
+	shift := 0
+	for size>>shift > 4<<20 && size>>shift/32 > len(src) {
+		shift += 3
+	}
+	for ; ; shift -= 3 {
+		dst := buffer.Resize(size >> shift)
+		n, err := decode(how, dst, src, guard{ctx, memory})
+		switch tooSmall := errors.Is(err, compress.ErrTooSmall); {
+		case err == nil && n == size:
+			return dst, nil
+		case tooSmall && shift > 0:
+		case err == nil || tooSmall:
+			return nil, codec.Errorf(codec.ErrBadData, "the %s data does not come to the %d bytes that the page declares", how, size)
+		case errors.Is(err, compress.ErrBadData):
+			return nil, codec.Errorf(codec.ErrBadData, "the %s data is damaged", how)
+		case errors.Is(err, compress.ErrUnknownKind):
+			return nil, codec.Errorf(codec.ErrUnsupported, "the compression %s is not supported", how)
+		default:
+			return nil, err
+		}
+	}
+}
+
+func decode(how meta.Compression, dst, src []byte, g guard) (int, error) {
+	switch how {
+	case meta.Brotli:
+		return decodeBrotli(dst, src, g)
+	case meta.LegacyLZ4: // Writers have meant three things by it.
+		n, err := decodeHadoop(dst, src, g)
+		for _, kind := range []int{abi.KindLZ4Block, abi.KindLZ4Frame} {
+			if errors.Is(err, compress.ErrBadData) {
+				n, err = compress.Decode(kind, dst, src, g)
+			}
+		}
+		return n, err
+	default:
+		return compress.Decode(kinds[how], dst, src, g)
+	}
+}
+
+// decodeHadoop reads LZ4 in Hadoop's framing: a decompressed length, then the blocks that make it
+// up, each after its own length, and so on to the end.
+func decodeHadoop(dst, src []byte, g guard) (n int, err error) {
+	length := func() int {
+		value := int(binary.BigEndian.Uint32(src) & (1<<31 - 1))
+		src = src[4:]
+		return value
+	}
+	for len(src) >= 4 {
+		for missing := length(); missing != 0; {
+			if missing < 0 || len(src) < 4 {
+				return 0, compress.ErrBadData
+			}
+			stored := length()
+			if stored > len(src) {
+				return 0, compress.ErrBadData
+			}
+			got, err := compress.Decode(abi.KindLZ4Block, dst[n:], src[:stored], g)
+			if err != nil {
+				return 0, err
+			}
+			src, n, missing = src[stored:], n+got, missing-got
+		}
+	}
+	if len(src) > 0 {
+		return 0, compress.ErrBadData
+	}
+	return n, nil
+}
+
+// step is how much Brotli data is handled between two looks at the context.
+const step = 256 << 10
+
+func decodeBrotli(dst, src []byte, g guard) (n int, err error) {
+	r := brotli.NewReader(bytes.NewReader(src))
+	for g.Step() == nil {
+		room := dst[n:min(len(dst), n+step)]
+		if len(room) == 0 {
+			room = make([]byte, 1)
+		}
+		got, err := r.Read(room)
+		switch n += got; {
+		case n > len(dst):
+			return 0, compress.ErrTooSmall
+		case errors.Is(err, io.EOF):
+			return n, nil
+		case err != nil:
+			return 0, compress.ErrBadData
+		}
+	}
+	return 0, g.Step()
+}
+
+// Compress returns src compressed, in buffer unless it is src itself. Level 0 is the default.
+func Compress(ctx context.Context, how meta.Compression, level int, buffer *scratch.Buffer, src []byte) ([]byte, error) {
+	g := guard{ctx, 1 << 62}
+	switch how {
+	case meta.Uncompressed:
+		return src, nil
+	case meta.Brotli:
+		buffer.SetLen(0)
+		w := brotli.NewWriterOptions(appender{buffer}, brotli.WriterOptions{Quality: cmp.Or(level, 5), LGWin: 20})
+		for ; len(src) > 0; src = src[min(len(src), step):] {
+			if _, err := w.Write(src[:min(len(src), step)]); cmp.Or(err, g.Step()) != nil {
+				return nil, cmp.Or(err, g.Step())
+			}
+		}
+		err := w.Close()
+		return buffer.Bytes(), err
+	default:
+		dst := buffer.Resize(len(src) + len(src)/128 + 1024)
+		n, err := compress.Encode(kinds[how], level, dst, src, g)
+		return dst[:n], err
+	}
+}
+
+type appender struct{ *scratch.Buffer }
+
+func (a appender) Write(p []byte) (int, error) {
+	a.Append(p)
+	return len(p), nil
+}
