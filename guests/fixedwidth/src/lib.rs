@@ -1,0 +1,20 @@
+//! Fixed-width text and mainframe records, as a fletch codec. `docs/fixedwidth.md` has the layout
+//! language.
+
+#![forbid(unsafe_code)]
+
+mod calendar;
+mod charset;
+mod cobol;
+mod decode;
+mod ebcdic;
+mod encode;
+mod layout;
+mod number;
+mod options;
+mod pattern;
+
+/// The codec, in both directions.
+pub struct FixedWidth;
+
+fletch_sdk::export!(decode = FixedWidth, encode = FixedWidth);
