@@ -129,10 +129,10 @@ impl Pattern {
             }
         }
         let [
-            year @ 1..,
+            year @ (1..),
             month @ 1..=12,
-            day @ 1..,
-            day_of_year @ 1..,
+            day @ (1..),
+            day_of_year @ (1..),
             hour @ ..24,
             minute @ ..60,
             second @ ..60,
