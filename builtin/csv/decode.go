@@ -120,10 +120,10 @@ func sampledAll(s *splitter, sample *grid) bool {
 	return s.drained && len(s.pending) == len(sample.chunk.text)
 }
 
-// undecided reports whether some column has had no value.
+// undecided reports whether some column that is not left out has had no value.
 func (t *table) undecided(sets []kinds) bool {
 	for i, c := range t.columns {
-		if sets[i].undecided() && !c.hidden {
+		if sets[i].undecided() && c.typeFor(sets[i]) != nil {
 			return true
 		}
 	}
@@ -158,25 +158,31 @@ func (t *table) lookAhead(ctx context.Context, in codec.Input, main *splitter, o
 			return nil, io.EOF
 		}
 		c, err := s.next(ctx, t.chunkRows(), t.chunkSize(chunkBytes))
-		return func(context.Context) ([]kinds, error) {
-			defer s.recycle(c)
+		if err != nil {
+			return nil, err
+		}
+		return chunkJob(ctx, s, c, func() ([]kinds, error) {
 			g, err := t.index(c)
-			return survey(t.columns, start, g), err
-		}, err
+			if err != nil || g.rows == 0 {
+				return nil, err
+			}
+			return survey(t.columns, start, g), nil
+		}), nil
 	}, nil)
 	defer pool.Close()
-	for o.inferAll || t.undecided(sets) {
+	for wanted := true; wanted; {
 		found, err := pool.Next()
 		if batches.IsEnd(err) {
 			break
 		} else if err != nil {
 			return err
 		}
-		for i := range sets {
+		for i, set := range found {
 			if start[i] != 0 {
-				sets[i] &= found[i]
+				sets[i] &= set
 			}
 		}
+		wanted = o.inferAll || found == nil || t.undecided(sets)
 	}
 	return nil
 }

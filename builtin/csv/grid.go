@@ -7,6 +7,10 @@ import (
 	"github.com/fletchio/fletch/codec"
 )
 
+// mostPadding is how many nulls each byte of a short row may bring. Without a bound, a wide header
+// over short rows would take time that grows as the square of the file's size.
+const mostPadding = 256
+
 // shape says what makes a row of one table.
 type shape struct {
 	dialect
@@ -138,6 +142,9 @@ func (s *shape) rebuild(all *grid, bad int) (*grid, error) {
 			continue
 		case used > s.width || n < s.required && (used > 0 || n == 1):
 			return g, s.ragged(c.lineAt(int(all.starts[first])), n)
+		case (s.width-n)/mostPadding >= int(all.starts[next]-all.starts[first]):
+			return g, codec.Errorf(codec.ErrBadData, "line %d: the row is too short to be filled out to the %d columns of line %d",
+				c.lineAt(int(all.starts[first])), s.width, s.firstLine)
 		}
 		g.starts = append(g.starts, all.starts[first:][:min(n, s.width)+1]...)
 		for range s.width - n {

@@ -58,7 +58,7 @@ func findTable(ctx context.Context, s *splitter, o *readOptions, extension strin
 	}
 	slices.SortStableFunc(readings, compareReadings)
 	best := readings[0]
-	if len(readings) > 1 && best.width > 1 && best.agreement == 1 && compareReadings(best, readings[1]) == 0 {
+	if len(readings) > 1 && readings[1].width > 1 && best.agreement == 1 && compareEvidence(best, readings[1]) == 0 {
 		return 0, codec.Errorf(codec.ErrBadData, "line %d: both %q and %q could be the delimiter; set the option delimiter",
 			s.line, best.delimiter, readings[1].delimiter)
 	}
@@ -73,7 +73,8 @@ type reading struct {
 	title     int     // bytes above the header
 	width     int     // fields in the header
 	agreement float64 // the share of the rows below that fit it
-	typed     int     // fields in those rows that are not text
+	loose     int     // fields near the top that hold a quote and are not quoted
+	typed     float64 // the share of fields that are not text, summed over the rows near the top
 	// doubtful marks one column that could also be a title over a table. To choose this reading
 	// is to refuse the file at its second row.
 	doubtful bool
@@ -84,8 +85,12 @@ func compareReadings(a, b reading) int {
 	if a.width < 2 || b.width < 2 {
 		return cmp.Or(cmp.Compare(b.width, a.width), trueFirst(a.doubtful, b.doubtful))
 	}
+	return cmp.Or(compareEvidence(a, b), cmp.Compare(b.width, a.width))
+}
+
+func compareEvidence(a, b reading) int {
 	return cmp.Or(cmp.Compare(b.agreement, a.agreement), cmp.Compare(a.title, b.title),
-		cmp.Compare(b.typed, a.typed), cmp.Compare(b.width, a.width))
+		cmp.Compare(a.loose, b.loose), cmp.Compare(b.typed, a.typed))
 }
 
 func trueFirst(a, b bool) int {
@@ -113,8 +118,11 @@ func tryDialect(ctx context.Context, head []byte, whole bool, d dialect, guessTi
 		return r
 	}
 	r.width, r.agreement = len(rows[0]), agreement(rows[0], rows[1:], malformed)
-	for _, row := range rows[1:min(len(rows), 8)] {
-		r.typed += row.count(isTyped)
+	for i, row := range rows[:min(len(rows), 8)] {
+		r.loose += row.count(func(f field) bool { return !f.quoted && slices.ContainsFunc(f.text, d.isQuote) })
+		if i > 0 {
+			r.typed += float64(row.count(isTyped)) / float64(len(row))
+		}
 	}
 	return r
 }
@@ -129,6 +137,7 @@ func topRows(ctx context.Context, head []byte, whole bool, d dialect) (rows []re
 			s.pending = append(slices.Clip(head), '\n')
 		}
 	}
+	s.discard(len(s.pending) - len(bytes.TrimLeft(s.pending, "\r\n")))
 	for len(rows) < guessRows {
 		start := int(s.offset)
 		c, err := s.next(ctx, 1, guessBytes)
@@ -142,7 +151,7 @@ func topRows(ctx context.Context, head []byte, whole bool, d dialect) (rows []re
 }
 
 func agreement(header record, rows []record, malformed bool) float64 {
-	agreeing, total := 0, 0
+	agreeing, total, named := 0, 0, header.used()
 	if malformed {
 		total++
 	}
@@ -150,7 +159,7 @@ func agreement(header record, rows []record, malformed bool) float64 {
 		if row.blank() {
 			continue
 		}
-		if total++; len(row) > 1 && len(row) >= header.used() && row.used() <= len(header) {
+		if total++; len(row) > 1 && len(row) >= named && row.used() <= len(header) {
 			agreeing++
 		}
 	}

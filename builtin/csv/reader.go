@@ -2,6 +2,7 @@ package csv
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"sync/atomic"
@@ -108,16 +109,29 @@ func (r *reader) start() {
 		}
 		lines -= int64(c.rows)
 		end := r.splitter.offset
-		return func(ctx context.Context) (parsed, error) {
-			defer r.splitter.recycle(c)
-			if ctx.Err() != nil {
-				return parsed{}, context.Cause(ctx)
-			}
+		return chunkJob(r.ctx, r.splitter, c, func() (parsed, error) {
 			p, err := r.parse(c)
 			p.end = end
 			return p, err
-		}, nil
+		}), nil
 	}, parsed.release)
+}
+
+// chunkJob returns the job that does work and then recycles c. The work on a row that is longer than
+// any usual chunk is done at once, so that the threads do not each hold such a text.
+func chunkJob[T any](ctx context.Context, s *splitter, c *chunk, work func() (T, error)) ordered.Job[T] {
+	job := func(ctx context.Context) (result T, err error) {
+		defer s.recycle(c)
+		if ctx.Err() != nil {
+			return result, context.Cause(ctx)
+		}
+		return work()
+	}
+	if len(c.text) <= mostChunks*chunkBytes {
+		return job
+	}
+	result, err := job(ctx)
+	return func(context.Context) (T, error) { return result, err }
 }
 
 func (r *reader) stop() {
@@ -156,7 +170,12 @@ func (r *reader) parse(c *chunk) (parsed, error) {
 	if firstRow < g.rows {
 		return parsed{sets: survey(r.columns, r.sets, g), misfit: newMisfit(g, firstRow, firstColumn, r.columns[firstColumn])}, nil
 	}
-	return parsed{batch: array.NewRecordBatch(r.schema, built, int64(g.rows))}, nil
+	batch := array.NewRecordBatch(r.schema, built, int64(g.rows))
+	if most := r.Limits.Batch; g.rows == 1 && arrays.Expanded(batch, most) > most { // More rows were cut to fit.
+		batch.Release()
+		return parsed{}, fmt.Errorf("line %d: the row is %w", g.lineOf(0, 0), codec.Exceeded("batch", most))
+	}
+	return parsed{batch: batch}, nil
 }
 
 // widen returns the error for the first chunk that has a misfit.

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"math"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -9,14 +10,16 @@ import (
 
 // JSON writes values as JSON, on one line. Finite numbers and booleans are bare, and other scalars
 // are strings of their [Text]. A map is an object, with the Text of each key.
-func JSON(arr arrow.Array) Appender {
-	if through := indirect(arr, JSON); through != nil {
+func JSON(arr arrow.Array) Appender { return bound(math.MaxInt).json(arr) }
+
+func (b bound) json(arr arrow.Array) Appender {
+	if through := indirect(arr, b.json); through != nil {
 		return orNull(arr, "null", through)
 	}
 	text, shape := scalar(arr)
 	switch {
 	case text == nil:
-		text = nested(arr)
+		text = b.nested(arr)
 	case shape == floating:
 		text = quotedUnlessFinite(text)
 	case shape != literal:
@@ -25,30 +28,30 @@ func JSON(arr arrow.Array) Appender {
 	return orNull(arr, "null", text)
 }
 
-func nested(arr arrow.Array) Appender {
+func (b bound) nested(arr arrow.Array) Appender {
 	switch a := arr.(type) {
 	case *array.Struct:
-		return object(a)
+		return b.object(a)
 	case *array.Map:
 		// The entries may have an offset of their own, which Keys and Items leave out.
 		entries := a.ListValues().(*array.Struct)
-		key, item := quoted(Text(entries.Field(0))), JSON(entries.Field(1))
-		return sequence(a, '{', '}', func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) })
+		key, item := quoted(b.text(entries.Field(0))), b.json(entries.Field(1))
+		return b.sequence(a, '{', '}', func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) })
 	case array.ListLike:
-		return sequence(a, '[', ']', JSON(a.ListValues()))
+		return b.sequence(a, '[', ']', b.json(a.ListValues()))
 	default:
 		return quoted(func(dst []byte, row int) []byte { return append(dst, arr.ValueStr(row)...) })
 	}
 }
 
-func object(arr *array.Struct) Appender {
+func (b bound) object(arr *array.Struct) Appender {
 	keys, values := make([][]byte, arr.NumField()), make([]Appender, arr.NumField())
 	for i, field := range arr.DataType().(*arrow.StructType).Fields() {
 		if i > 0 {
 			keys[i] = []byte{','}
 		}
 		keys[i] = append(appendEscaped(append(keys[i], '"'), field.Name), '"', ':')
-		values[i] = JSON(arr.Field(i))
+		values[i] = b.json(arr.Field(i))
 	}
 	return func(dst []byte, row int) []byte {
 		dst = append(dst, '{')
@@ -59,11 +62,11 @@ func object(arr *array.Struct) Appender {
 	}
 }
 
-func sequence(arr array.ListLike, opening, closing byte, item Appender) Appender {
+func (b bound) sequence(arr array.ListLike, opening, closing byte, item Appender) Appender {
 	return func(dst []byte, row int) []byte {
 		dst = append(dst, opening)
 		start, end := arr.ValueOffsets(row)
-		for i := start; i < end; i++ {
+		for i := start; i < end && len(dst) <= int(b); i++ {
 			if i > start {
 				dst = append(dst, ',')
 			}

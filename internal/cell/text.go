@@ -3,6 +3,7 @@ package cell
 
 import (
 	"encoding/hex"
+	"math"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,14 +21,23 @@ type Appender func(dst []byte, row int) []byte
 // Floats are the shortest text that reads back the same, always with a point or an exponent, or
 // NaN, inf or -inf. Dates, times, durations and intervals are ISO 8601. A timestamp has the offset
 // of its zone, or Z if the zone is unknown. Binary is \x and then hex. Nested values are [JSON].
-func Text(arr arrow.Array) Appender {
-	if through := indirect(arr, Text); through != nil {
+func Text(arr arrow.Array) Appender { return TextUpTo(arr, math.MaxInt) }
+
+// TextUpTo is [Text], but leaves out the items of lists and maps once dst is longer than most.
+// JSON repeats a struct's names for each item, so its length is not bounded by the array's size.
+func TextUpTo(arr arrow.Array, most int) Appender { return bound(most).text(arr) }
+
+// bound is the length of dst past which items are left out.
+type bound int
+
+func (b bound) text(arr arrow.Array) Appender {
+	if through := indirect(arr, b.text); through != nil {
 		return orNull(arr, "", through)
 	}
 	if text, _ := scalar(arr); text != nil {
 		return orNull(arr, "", text)
 	}
-	return orNull(arr, "", nested(arr))
+	return orNull(arr, "", b.nested(arr))
 }
 
 // IsNull reports whether the row is null, in the array or in the values that the row points to.
