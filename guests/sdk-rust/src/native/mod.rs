@@ -99,13 +99,17 @@ impl Host {
     ///
     /// If a value does not suit its field, or the encoder leaves batches unread.
     pub fn encode<E: Encoder>(&self, table: &Table) -> Result<Vec<u8>> {
-        let stream = self.run(Vec::new(), false, || {
+        self.encode_from_ipc::<E>(self.to_ipc(table)?)
+    }
+
+    /// The Arrow IPC stream that an encoder would be sent for `table`.
+    pub fn to_ipc(&self, table: &Table) -> Result<Vec<u8>> {
+        self.run(Vec::new(), false, || {
             let mut writer = TableWriter::new(&Params::load()?);
             table.write(&mut writer)?;
             writer.finish();
             Ok(())
-        })?;
-        self.encode_from_ipc::<E>(stream)
+        })
     }
 
     /// Encodes an uncompressed Arrow IPC stream of plain types.

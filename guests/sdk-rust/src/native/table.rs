@@ -48,7 +48,8 @@ impl Table {
         Self { schema, rows, batches: Vec::new() }
     }
 
-    pub(super) fn from_ipc(bytes: Vec<u8>) -> Result<Self> {
+    /// Reads an Arrow IPC stream that this SDK wrote.
+    pub fn from_ipc(bytes: Vec<u8>) -> Result<Self> {
         let mut stream = Stream::new(Origin::Bytes(bytes, 0));
         let (schema, shapes) = stream.schema()?;
         let (mut rows, mut batches) = (Vec::new(), Vec::new());
