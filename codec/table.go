@@ -77,7 +77,11 @@ type Storage interface {
 	// List yields every file below a folder, at any depth, in the order of their paths.
 	// A missing folder is empty.
 	List(ctx context.Context, folder string) iter.Seq2[FileInfo, error]
-	// Delete removes a file. A missing file is no error.
+	// Stat describes one file. It fails with [ErrNotFound] if no file is there.
+	Stat(ctx context.Context, uri string) (FileInfo, error)
+	// Move gives a file a new URI on the same disk or bucket, where it appears whole, and replaces any file there.
+	Move(ctx context.Context, from, to string) error
+	// Delete removes a file, or an empty folder if the URI ends in a slash. A missing one is no error.
 	Delete(ctx context.Context, uri string) error
 }
 
@@ -95,10 +99,12 @@ type Upload interface {
 	Abort()
 }
 
-// FileInfo is one result of [Storage.List].
+// FileInfo describes a stored file.
 type FileInfo struct {
 	// Path is relative to the folder listed, with forward slashes.
 	Path     string
 	Size     int64
 	Modified time.Time
+	// Version changes when the file is written again, as far as the storage can tell.
+	Version string
 }

@@ -15,6 +15,7 @@ import (
 type FS interface {
 	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
 	Stat(name string) (fs.FileInfo, error)
+	Lstat(name string) (fs.FileInfo, error)
 	Mkdir(name string, perm fs.FileMode) error
 	Rename(from, to string) error
 	Link(from, to string) error
@@ -27,6 +28,7 @@ var Anywhere FS = anywhere{}
 type anywhere struct{}
 
 func (anywhere) Stat(name string) (fs.FileInfo, error)     { return os.Stat(name) }
+func (anywhere) Lstat(name string) (fs.FileInfo, error)    { return os.Lstat(name) }
 func (anywhere) Mkdir(name string, perm fs.FileMode) error { return os.Mkdir(name, perm) }
 func (anywhere) Rename(from, to string) error              { return os.Rename(from, to) }
 func (anywhere) Link(from, to string) error                { return os.Link(from, to) }
@@ -131,14 +133,18 @@ func (f *File) Commit() error {
 	if err := f.publish(); err != nil {
 		return f.aboutTarget(err)
 	}
+	f.syncFolders()
+	f.made = nil
+	return nil
+}
+
+// syncFolders reports nothing: not every system can sync a folder, and the file is already there for all to see.
+func (f *File) syncFolders() {
 	for _, name := range append(f.made, f.target) {
-		// Not every system can sync a folder, and the file is already there for all to see.
 		if folder, err := f.fsys.OpenFile(filepath.Dir(name), os.O_RDONLY, 0); err == nil {
 			_, _ = folder.Sync(), folder.Close()
 		}
 	}
-	f.made = nil
-	return nil
 }
 
 func (f *File) publish() error {
@@ -173,6 +179,21 @@ func (f *File) Abort() {
 	for _, name := range slices.Backward(f.made) {
 		_ = f.fsys.Remove(name)
 	}
+}
+
+// Move renames a file over any other, and makes the folders that it needs.
+func Move(fsys FS, from, to string) error {
+	f := &File{fsys: fsys, target: to, temporary: from, replace: true}
+	err := f.publish()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = f.makeFolder(filepath.Dir(to)); err == nil {
+			err = f.publish()
+		}
+	}
+	if err == nil {
+		f.syncFolders()
+	}
+	return f.aboutTarget(err)
 }
 
 // WriteFile creates or replaces a file.

@@ -1,0 +1,216 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/atomicfile"
+	"github.com/fletchio/fletch/internal/input"
+	"github.com/fletchio/fletch/internal/location"
+)
+
+// local is the disk, or the part of it below an [os.Root].
+type local struct {
+	fs atomicfile.FS
+}
+
+var anywhere = local{atomicfile.Anywhere}
+
+// localPath turns file:///C:/x into C:/x, and leaves a plain path as it is.
+func localPath(uri string) string {
+	_, name := location.Cut(uri)
+	if name != uri && strings.HasPrefix(name, "/") && filepath.VolumeName(name[1:]) != "" {
+		return name[1:]
+	}
+	return name
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// localError drops the path, which the store adds in its caller's spelling.
+func localError(err error) error {
+	var path *fs.PathError
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return errNotFound
+	case errors.Is(err, fs.ErrExist):
+		return errExists
+	case errors.As(err, &path):
+		return path.Err
+	default:
+		return err
+	}
+}
+
+var errFolder = codec.Errorf(codec.ErrNotFound, "it is a folder, not a file")
+
+func (l local) open(ctx context.Context, key string) (codec.File, error) {
+	file, err := l.fs.OpenFile(key, os.O_RDONLY, 0)
+	if missing(err) {
+		return nil, errNotFound
+	} else if err != nil {
+		return nil, localError(err)
+	}
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		_ = file.Close()
+		return nil, errFolder
+	}
+	source := input.FromReader(file, spoolLimit(ctx))
+	return input.Closing(source.Open(ctx), func() error { return errors.Join(file.Close(), source.Close()) }), nil
+}
+
+func describe(path string, info fs.FileInfo) codec.FileInfo {
+	return codec.FileInfo{Path: path, Size: info.Size(), Modified: info.ModTime(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
+}
+
+func (l local) stat(_ context.Context, key string) (codec.FileInfo, error) {
+	info, err := l.fs.Stat(key)
+	switch {
+	case missing(err):
+		return codec.FileInfo{}, errNotFound
+	case err != nil:
+		return codec.FileInfo{}, localError(err)
+	case info.IsDir():
+		return codec.FileInfo{}, errFolder
+	default:
+		return describe(info.Name(), info), nil
+	}
+}
+
+func (l local) create(ctx context.Context, key string, replace bool) (codec.Upload, error) {
+	if info, err := l.fs.Stat(key); err == nil {
+		switch {
+		case info.IsDir():
+			return nil, codec.Errorf(codec.ErrInvalidArgument, "it is a folder, not a file; end the URI with a slash to write into it")
+		case !info.Mode().IsRegular(): // A device or pipe, such as /dev/null, must not be renamed over.
+			file, err := l.fs.OpenFile(key, os.O_WRONLY, 0)
+			if err != nil {
+				return nil, localError(err)
+			}
+			return &direct{Writer: file, close: file.Close}, nil
+		case !replace:
+			return nil, errExists
+		}
+		if l == anywhere { // A link stays a link.
+			if key, err = filepath.EvalSymlinks(key); err != nil {
+				return nil, localError(err)
+			}
+		}
+	}
+	file, err := atomicfile.Create(l.fs, key, replace)
+	if err != nil {
+		return nil, localError(err)
+	}
+	return localUpload{file, ctx}, nil
+}
+
+type localUpload struct {
+	*atomicfile.File
+	ctx context.Context
+}
+
+func (u localUpload) Commit() error {
+	if u.ctx.Err() != nil {
+		u.Abort()
+		return context.Cause(u.ctx)
+	}
+	return localError(u.File.Commit())
+}
+
+func (l local) move(_ context.Context, from, to string) error {
+	return localError(atomicfile.Move(l.fs, from, to))
+}
+
+func (l local) remove(_ context.Context, key string) error {
+	name, folder := strings.CutSuffix(key, "/")
+	if folder {
+		if info, err := l.fs.Lstat(name); err != nil || !info.IsDir() {
+			return nil
+		}
+	}
+	err := l.fs.Remove(name)
+	if err == nil || missing(err) || folder && errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return localError(err)
+}
+
+func (l local) list(ctx context.Context, key string) iter.Seq2[codec.FileInfo, error] {
+	return func(yield func(codec.FileInfo, error) bool) {
+		if info, err := l.fs.Stat(key); err == nil && info.IsDir() {
+			l.walk(ctx, key, "", []fs.FileInfo{info}, yield)
+		} else if err != nil && !missing(err) {
+			yield(codec.FileInfo{}, localError(err))
+		}
+	}
+}
+
+// walk follows links, except to a folder that it is already inside. It reports whether to go on.
+func (l local) walk(ctx context.Context, folder, prefix string, inside []fs.FileInfo, yield func(codec.FileInfo, error) bool) bool {
+	entries, err := l.entries(ctx, folder)
+	if err != nil {
+		yield(codec.FileInfo{}, err)
+		return false
+	}
+	for _, entry := range entries {
+		switch info := entry.info; {
+		case info.Mode().IsRegular():
+			if !yield(describe(prefix+entry.name, info), nil) {
+				return false
+			}
+		case info.IsDir() && !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):
+			if !l.walk(ctx, location.Join(folder, entry.name), prefix+entry.name, append(inside, info), yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+type entry struct {
+	name string // a folder's ends in a slash, so that entries sort as their files' paths do
+	info fs.FileInfo
+}
+
+// entries takes what another process removes meanwhile as never having been there.
+func (l local) entries(ctx context.Context, folder string) ([]entry, error) {
+	file, err := l.fs.OpenFile(folder, os.O_RDONLY, 0)
+	if missing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	names, err := file.Readdirnames(-1)
+	if err != nil && !missing(err) {
+		return nil, err
+	}
+	entries := make([]entry, 0, len(names))
+	for _, name := range names {
+		info, err := l.fs.Stat(location.Join(folder, name))
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case missing(err):
+		case err != nil:
+			return nil, err
+		case info.IsDir():
+			entries = append(entries, entry{name + "/", info})
+		default:
+			entries = append(entries, entry{name, info})
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	return entries, nil
+}
