@@ -39,8 +39,9 @@ pub enum Kind {
 /// What a decimal means when it has no point.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Point {
-    /// The layout does not say, so it is an error wherever the two readings differ.
-    Required,
+    /// The layout does not say. Digits that fill a column as wide as its precision are COBOL's
+    /// `9(7)V99`, and so implied; any others are an error wherever the two readings differ.
+    Unstated,
     /// Its last digits are the fraction.
     Implied,
     /// It is a whole number.
@@ -181,7 +182,7 @@ fn kind(text: &str, width: usize) -> Result<Kind, String> {
         ("time", _) => moment(Moment::Time, "%H:%M:%S")?,
         ("timestamp", _) => moment(Moment::Timestamp, "%Y-%m-%d %H:%M:%S")?,
         ("decimal", _) => match digits(&words)? {
-            (digits, []) => Kind::Decimal(digits, Point::Required),
+            (digits, []) => Kind::Decimal(digits, Point::Unstated),
             (digits, ["implied"]) => Kind::Decimal(digits, Point::Implied),
             (digits, ["explicit"]) => Kind::Decimal(digits, Point::Explicit),
             _ => return Err("only implied or explicit may follow the scale".into()),

@@ -58,7 +58,8 @@ fn read_split(mut blocks: Blocks, range: Range<u64>) -> Result<()> {
     let overhang = end..blocks.window.offset();
     if blocks.rows.wants_more() && split::find_block(&mut blocks.window, &marker, overhang) {
         return Err(Error::unsupported(format_args!(
-            "the file cannot be read in splits: a value before byte {} holds its sync marker",
+            "the file cannot be read in splits: a value before byte {} holds its sync marker; \
+             read it whole, with one thread",
             blocks.window.offset()
         )));
     }

@@ -63,8 +63,12 @@ impl<'a> Records<'a> {
         records.read_more();
         records.skip_byte_order_mark()?;
         let first = records.offset();
-        for _ in 0..options.header {
+        for line in 0..options.header {
             records.skip()?;
+            if line == 0 {
+                let start = first.saturating_sub(records.base) as usize;
+                records.check_has_line_ends(&records.buffer[start..records.at])?;
+            }
         }
         let start = split_start.unwrap_or(0);
         if start > records.offset() {
@@ -106,7 +110,10 @@ impl<'a> Records<'a> {
                 None => break,
             }
         }
-        self.check_has_line_ends(group)
+        match group[..] {
+            [Record { number: Some(1), .. }] => self.check_has_line_ends(self.group()),
+            _ => Ok(()),
+        }
     }
 
     /// The bytes of the latest group.
@@ -230,22 +237,23 @@ impl<'a> Records<'a> {
         Err(Error::bad_data(problem).at("byte 0"))
     }
 
-    /// Records that are taken for lines would pass as one row, and the others be lost.
-    fn check_has_line_ends(&self, group: &[Record]) -> Result<()> {
-        let ([Record { span, number: Some(1) }], None) = (group, self.options.record_length) else {
+    /// Records that are taken for lines would pass as one row, and the others be lost. `line` is
+    /// the file's first, with any ending.
+    fn check_has_line_ends(&self, line: &[u8]) -> Result<()> {
+        let ends = self.options.charset.line_ends();
+        if self.options.record_length.is_some() || line.iter().any(|byte| ends.contains(byte)) {
             return Ok(());
-        };
-        let line = self.group();
+        }
         let positions = match self.options.counts_characters {
             true => line.iter().filter(|&&byte| crate::charset::starts_character(byte)).count(),
             false => line.len(),
         };
-        if !self.ended || span.end < line.len() || positions < 2 * self.options.width {
+        if positions < 2 * self.options.width {
             return Ok(());
         }
         Err(Error::bad_data(format_args!(
             "the file has {} bytes and no line end, and the layout only {} positions: set record_length, or encoding if it is EBCDIC",
-            span.len(),
+            line.len(),
             self.options.width
         )))
     }

@@ -58,7 +58,8 @@ impl Cells<'_> {
             }
             Kind::Bool(words) => self.each(self.text, out, |text| boolean(words, text))?,
             &Kind::Decimal(digits, point) => {
-                self.each(self.text, out, |text| decimal(digits, point, text))?;
+                let width = column.span.len();
+                self.each(self.text, out, |text| decimal(digits, point, width, text))?;
             }
             &Kind::Zoned { digits, signed } => {
                 let ascii = !self.charset.is_ebcdic();
@@ -194,12 +195,14 @@ fn boolean(words: &Option<[String; 2]>, text: &[u8]) -> Result<bool, Flaw> {
 }
 
 #[inline(always)]
-fn decimal(digits: Digits, point: Point, text: &[u8]) -> Result<i128, Flaw> {
+fn decimal(digits: Digits, point: Point, width: usize, text: &[u8]) -> Result<i128, Flaw> {
     let (mut number, has_point) = Number::read(text).ok_or(Flaw::Syntax)?;
     match point {
         _ if has_point || digits.scale == 0 || number.magnitude == 0 => {}
-        Point::Required => return Err(Flaw::NoPoint(digits)),
-        Point::Implied => number.scale = digits.scale.into(),
+        Point::Unstated if text.len() != width || width != digits.precision.into() => {
+            return Err(Flaw::NoPoint(digits));
+        }
+        Point::Unstated | Point::Implied => number.scale = digits.scale.into(),
         Point::Explicit => {}
     }
     number.fit(digits).map(Number::unscaled).ok_or(Flaw::TooLarge)
