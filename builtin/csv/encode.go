@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,8 +18,12 @@ import (
 	"github.com/fletchio/fletch/internal/ordered"
 )
 
-// pieceBytes is the Arrow data that one job turns into text.
-const pieceBytes = 1 << 20
+const (
+	// pieceBytes is the Arrow data that one job turns into text.
+	pieceBytes = 1 << 20
+	// mostPieceText is more than the text of such a piece. A row's text may pass the batch limit by this much.
+	mostPieceText = 64 * pieceBytes
+)
 
 type encoder struct{}
 
@@ -39,7 +44,11 @@ func (encoder) Encode(ctx context.Context, out io.Writer, in array.RecordReader,
 	if req.Options["header"] != "false" {
 		top = s.appendHeader(top, in.Schema())
 	}
-	w := &writer{style: s, in: in, batchLimit: req.Limits.Batch}
+	w := &writer{
+		style: s, in: in, batchLimit: req.Limits.Batch,
+		pieceSize: min(pieceBytes/int64(1+longestInnerName(in.Schema().Fields())/8), req.Limits.Batch),
+		mostText:  int(min(req.Limits.Batch, math.MaxInt-mostPieceText)) + mostPieceText,
+	}
 	defer w.dropBatch()
 	pool := ordered.Start(ctx, req.Threads, req.Threads+1, func() (ordered.Job[*[]byte], error) { return w.plan(ctx) }, nil)
 	defer pool.Close()
@@ -70,6 +79,8 @@ type writer struct {
 	*style
 	in         array.RecordReader
 	batchLimit int64
+	pieceSize  int64
+	mostText   int
 	free       sync.Pool
 
 	batch     arrow.RecordBatch
@@ -98,7 +109,7 @@ func (w *writer) nextBatch(ctx context.Context) (err error) {
 	}
 	w.scale, w.appenders = arrays.NewScale(w.batch), make([]cell.Appender, w.batch.NumCols())
 	for i, column := range w.batch.Columns() {
-		w.appenders[i] = w.appender(column)
+		w.appenders[i] = w.appender(column, w.mostText)
 	}
 	return nil
 }
@@ -110,10 +121,11 @@ func (w *writer) plan(ctx context.Context) (ordered.Job[*[]byte], error) {
 		}
 	}
 	batch, appenders, first := w.batch, w.appenders, w.row
-	rows := w.scale.Fit(first, int(batch.NumRows())-first, min(pieceBytes, w.batchLimit))
+	rows := w.scale.Fit(first, int(batch.NumRows())-first, w.pieceSize)
 	if rows == 1 && w.scale.Weigh(first, 1, w.batchLimit) > w.batchLimit {
 		return nil, fmt.Errorf("row %d is %w", w.planned+1, codec.Exceeded("batch", w.batchLimit))
 	}
+	number := w.planned + 1
 	w.row, w.planned = first+rows, w.planned+int64(rows)
 	batch.Retain()
 	return func(ctx context.Context) (*[]byte, error) {
@@ -125,19 +137,27 @@ func (w *writer) plan(ctx context.Context) (ordered.Job[*[]byte], error) {
 		if text == nil {
 			text = new([]byte)
 		}
-		*text = w.appendRows((*text)[:0], appenders, first, first+rows)
+		*text = (*text)[:0]
+		for row := range rows {
+			if *text = w.appendRow(*text, appenders, first+row); len(*text) > w.mostText {
+				return nil, fmt.Errorf("row %d, as text, is %w", number+int64(row), codec.Exceeded("batch", w.batchLimit))
+			}
+		}
 		return text, nil
 	}, nil
 }
 
-func (s *style) appendRows(dst []byte, appenders []cell.Appender, first, end int) []byte {
-	for row := first; row < end; row++ {
-		for _, appender := range appenders {
-			dst = append(appender(dst, row), s.delimiter)
-		}
-		if dst[len(dst)-1] = s.lineEnd[0]; len(s.lineEnd) > 1 {
-			dst = append(dst, '\n')
+// longestInnerName returns the length of the longest name below the columns. JSON repeats it for each value.
+func longestInnerName(columns []arrow.Field) int {
+	longest := 0
+	for _, column := range columns {
+		if nested, ok := plainStorage(column.Type).(arrow.NestedType); ok {
+			fields := nested.Fields()
+			for _, field := range fields {
+				longest = max(longest, len(field.Name))
+			}
+			longest = max(longest, longestInnerName(fields))
 		}
 	}
-	return dst
+	return longest
 }

@@ -89,20 +89,32 @@ func (r *readBack) add(batch arrow.RecordBatch) error {
 	return nil
 }
 
+func describe(schema *arrow.Schema) string {
+	var columns []string
+	for _, field := range schema.Fields() {
+		columns = append(columns, field.Name+":"+typeName(field.Type))
+	}
+	return strings.Join(columns, " ")
+}
+
 // trial is one way to read a file.
 type trial struct {
 	codec.DecodeRequest
 	options string
 	sample  int // bytes that types are first inferred from, or 0 for the usual
+	stingy  *stingy
 }
 
 // once reads to the end or to the first error, and checks that no Arrow memory leaks.
 func (tr trial) once(t tester, in codec.Input) (got readBack, err error) {
 	t.Helper()
 	req := tr.DecodeRequest
-	mem := memory.NewCheckedAllocator(req.WithDefaults().Allocator)
+	mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	defer mem.AssertSize(t, 0)
 	req.Allocator, req.Options = mem, options(t, Codec().ReadOptions, tr.options)
+	if tr.stingy != nil {
+		tr.stingy.Allocator, req.Allocator = mem, tr.stingy
+	}
 	d := Codec().Decoder
 	if tr.sample > 0 {
 		d = decoder{sampleBytes: tr.sample}
@@ -112,11 +124,7 @@ func (tr trial) once(t tester, in codec.Input) (got readBack, err error) {
 		return got, err
 	}
 	defer r.Release()
-	var columns []string
-	for _, field := range r.Schema().Fields() {
-		columns = append(columns, field.Name+":"+typeName(field.Type))
-	}
-	got.columns = strings.Join(columns, " ")
+	got.columns = describe(r.Schema())
 	err = batches.Each(context.Background(), r, got.add)
 	return got, err
 }

@@ -78,10 +78,24 @@ func (s *style) appendHeader(dst []byte, schema *arrow.Schema) []byte {
 	return append(dst, s.lineEnd...)
 }
 
-// appender returns what writes the fields of arr.
-func (s *style) appender(arr arrow.Array) cell.Appender {
-	text := cell.Text(arr)
-	id := arrays.Storage(arrays.PlainField(arrow.Field{Type: arr.DataType()}).Type).ID()
+func (s *style) appendRow(dst []byte, appenders []cell.Appender, row int) []byte {
+	for _, appender := range appenders {
+		dst = append(appender(dst, row), s.delimiter)
+	}
+	if dst[len(dst)-1] = s.lineEnd[0]; len(s.lineEnd) > 1 {
+		dst = append(dst, '\n')
+	}
+	return dst
+}
+
+// plainStorage looks through dictionaries, runs, views and extensions.
+func plainStorage(typ arrow.DataType) arrow.DataType {
+	return arrays.Storage(arrays.PlainField(arrow.Field{Type: typ}).Type)
+}
+
+// appender returns what writes the fields of arr. It may give up on one once dst is longer than most.
+func (s *style) appender(arr arrow.Array, most int) cell.Appender {
+	text, id := cell.TextUpTo(arr, most), plainStorage(arr.DataType()).ID()
 	isText := id == arrow.STRING || arrow.IsNested(id) || id == arrow.EXTENSION
 	comma := s.decimalComma && (arrow.IsFloating(id) || arrow.IsDecimal(id))
 	// Numbers, times and the like are never empty, and hold none of the usual delimiters.

@@ -176,9 +176,23 @@ func TestJSONStringsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")) + rapid.String().Draw(t, "text")
 		var got string
-		written := quoted(func(dst []byte, _ int) []byte { return append(dst, text...) })(nil, 0)
+		written := bound(math.MaxInt).quoted(func(dst []byte, _ int) []byte { return append(dst, text...) })(nil, 0)
 		if err := json.Unmarshal(written, &got); err != nil || got != string([]rune(text)) {
 			t.Fatalf("%q is written %s: %v", text, written, err)
 		}
 	})
+}
+
+func TestTextUpToGivesUpOnLongValues(t *testing.T) {
+	const most = 1000
+	list := parse(t, arrow.ListOf(arrow.PrimitiveTypes.Int8), "[["+strings.Repeat("1,", 100*most)+"1]]")
+	keyType, key := arrow.DataType(arrow.BinaryTypes.String), `"k"`
+	for range 20 {
+		keyType, key = arrow.MapOf(keyType, arrow.PrimitiveTypes.Int8), `[{"key":`+key+`,"value":1}]`
+	}
+	for _, arr := range []arrow.Array{list, parse(t, keyType, "["+key+"]")} {
+		if n := len(TextUpTo(arr, most)(nil, 0)); n <= most || n > 3*most {
+			t.Errorf("%s: wrote %d bytes", arr.DataType().Name(), n)
+		}
+	}
 }

@@ -23,7 +23,7 @@ func (b bound) json(arr arrow.Array) Appender {
 	case shape == floating:
 		text = quotedUnlessFinite(text)
 	case shape != literal:
-		text = quoted(text)
+		text = b.quoted(text)
 	}
 	return orNull(arr, "null", text)
 }
@@ -35,12 +35,12 @@ func (b bound) nested(arr arrow.Array) Appender {
 	case *array.Map:
 		// The entries may have an offset of their own, which Keys and Items leave out.
 		entries := a.ListValues().(*array.Struct)
-		key, item := quoted(b.text(entries.Field(0))), b.json(entries.Field(1))
+		key, item := b.quoted(b.text(entries.Field(0))), b.json(entries.Field(1))
 		return b.sequence(a, '{', '}', func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) })
 	case array.ListLike:
 		return b.sequence(a, '[', ']', b.json(a.ListValues()))
 	default:
-		return quoted(func(dst []byte, row int) []byte { return append(dst, arr.ValueStr(row)...) })
+		return b.quoted(func(dst []byte, row int) []byte { return append(dst, arr.ValueStr(row)...) })
 	}
 }
 
@@ -76,10 +76,12 @@ func (b bound) sequence(arr array.ListLike, opening, closing byte, item Appender
 	}
 }
 
-func quoted(text Appender) Appender {
+func (b bound) quoted(text Appender) Appender {
 	return func(dst []byte, row int) []byte {
 		start := len(dst) + 1
-		dst = text(append(dst, '"'), row)
+		if dst = text(append(dst, '"'), row); len(dst) > int(b) { // Escapes double with each map that is a key.
+			return dst
+		}
 		for i, c := range dst[start:] {
 			if c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
 				dst = appendEscaped(dst[:start+i], string(dst[start+i:]))

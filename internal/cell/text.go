@@ -23,11 +23,11 @@ type Appender func(dst []byte, row int) []byte
 // of its zone, or Z if the zone is unknown. Binary is \x and then hex. Nested values are [JSON].
 func Text(arr arrow.Array) Appender { return TextUpTo(arr, math.MaxInt) }
 
-// TextUpTo is [Text], but leaves out the items of lists and maps once dst is longer than most.
+// TextUpTo is [Text], but gives up on a nested value soon after dst is longer than most.
 // JSON repeats a struct's names for each item, so its length is not bounded by the array's size.
 func TextUpTo(arr arrow.Array, most int) Appender { return bound(most).text(arr) }
 
-// bound is the length of dst past which items are left out.
+// bound is the length of dst past which a nested value is given up.
 type bound int
 
 func (b bound) text(arr arrow.Array) Appender {
