@@ -2,10 +2,12 @@ package codec
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"iter"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
@@ -30,6 +32,22 @@ type TableReadRequest struct {
 	// Where holds conditions on partition columns, all of which a row must meet.
 	// Unlike Selection it is no hint: a table applies it or returns an error.
 	Where []Condition
+	// Part, if not nil, is the Data of the one [TablePart] to read.
+	Part json.RawMessage
+}
+
+// TablePlanner is a [TableReader] whose tables can be read in parts, on several machines.
+type TablePlanner interface {
+	// PlanTable cuts one state of the table into parts of about size stored bytes, in the order of their rows.
+	PlanTable(ctx context.Context, host Host, req TableReadRequest, size int64) (*arrow.Schema, []TablePart, error)
+}
+
+// TablePart is a part of a table. Reading it later gives the same rows or an error, whatever has been written since.
+type TablePart struct {
+	// Size is its stored bytes.
+	Size int64
+	// Data is JSON that means something to the table's codec alone.
+	Data json.RawMessage
 }
 
 // TableWriteRequest is the arguments of [TableWriter.WriteTable].
@@ -38,14 +56,18 @@ type TableWriteRequest struct {
 	URI         string
 	Mode        Mode
 	PartitionBy []string
+	// Where, which needs ModeOverwrite, asks to replace only the rows that meet every condition.
+	// A table applies it or returns an error.
+	Where []Condition
 }
 
 // Condition compares a partition column with a value, which is read as the column's type.
 type Condition struct {
 	Column string
-	// Op is one of = != < <= > >=.
-	Op    string
-	Value string
+	// Op is one of = != < <= > >=, which use Value, or "in", which uses Values.
+	Op     string
+	Value  string
+	Values []string
 }
 
 // Mode says what a write does when its destination exists.

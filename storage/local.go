@@ -169,7 +169,7 @@ func (l local) walk(ctx context.Context, folder, prefix string, inside []fs.File
 			if !yield(describe(prefix+entry.name, info), nil) {
 				return false
 			}
-		case info.IsDir() && !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):
+		case info.IsDir() && !location.Pruned(ctx, prefix+entry.name) && !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):
 			if !l.walk(ctx, location.Join(folder, entry.name), prefix+entry.name, append(inside, info), yield) {
 				return false
 			}

@@ -26,6 +26,9 @@ func NewGatherer(mem memory.Allocator, source arrow.ArrayData, plain arrow.DataT
 	return newGatherer(source, newColumn(mem, plain))
 }
 
+// From returns a gatherer that adds to the same array from another source of the same type.
+func (g *Gatherer) From(source arrow.ArrayData) *Gatherer { return newGatherer(source, g.out) }
+
 // Append copies rows [start, start+n) of the source.
 func (g *Gatherer) Append(start, n int) {
 	if Validity(g.source) == nil {

@@ -1,0 +1,186 @@
+// Package conform finds one schema for files that differ a little, and converts batches to it without loss.
+package conform
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/internal/arrays"
+)
+
+// Conflict is a field that has no type to hold both its old and its new values.
+type Conflict struct {
+	Old, New arrow.Field
+}
+
+// places maps each field of from to its place in to, or to -1. Fields of one name are matched in their order.
+func places(from, to []arrow.Field) []int {
+	named := make(map[string][]int, len(to))
+	for i, field := range to {
+		named[field.Name] = append(named[field.Name], i)
+	}
+	found := make([]int, len(from))
+	for i, field := range from {
+		if found[i] = -1; len(named[field.Name]) > 0 {
+			found[i], named[field.Name] = named[field.Name][0], named[field.Name][1:]
+		}
+	}
+	return found
+}
+
+// Merge matches fields by name. It widens the old ones where needed and adds the new ones at the end.
+// A field that one side lacks becomes nullable.
+func Merge(old, more []arrow.Field) ([]arrow.Field, *Conflict) {
+	merged := make([]arrow.Field, len(old), len(old)+len(more))
+	for i, field := range old {
+		merged[i] = field
+		merged[i].Nullable = true
+	}
+	for i, at := range places(more, old) {
+		field := more[i]
+		if at < 0 {
+			field.Nullable = true
+			merged = append(merged, field)
+			continue
+		}
+		var ok bool
+		if merged[at], ok = mergeField(old[at], field); !ok {
+			return nil, &Conflict{old[at], field}
+		}
+	}
+	return merged, nil
+}
+
+func mergeField(a, b arrow.Field) (arrow.Field, bool) {
+	switch {
+	case arrow.TypeEqual(a.Type, b.Type):
+	case b.Type.ID() == arrow.NULL:
+		b.Nullable = true
+	case a.Type.ID() == arrow.NULL:
+		a.Type, a.Nullable = b.Type, true
+	default:
+		a, b = arrays.PlainField(a), arrays.PlainField(b)
+		if a.Type = widen(a.Type, b.Type); a.Type == nil {
+			return a, false
+		}
+	}
+	a.Nullable = a.Nullable || b.Nullable
+	return a, true
+}
+
+// widen takes plain types, and returns nil if there is none for both.
+func widen(a, b arrow.DataType) arrow.DataType {
+	switch {
+	case arrow.TypeEqual(a, b):
+		return a
+	case isNumber(a) && isNumber(b):
+		return widenNumber(a, b)
+	case arrow.IsDecimal(a.ID()) && arrow.IsDecimal(b.ID()):
+		return widenDecimal(a.(arrow.DecimalType), b.(arrow.DecimalType))
+	case a.ID() != b.ID():
+		if kind := family(a); kind == "" || kind != family(b) {
+			return nil
+		}
+	}
+	switch a := a.(type) {
+	case *arrow.StructType:
+		if fields, conflict := Merge(a.Fields(), b.(*arrow.StructType).Fields()); conflict == nil {
+			return arrow.StructOf(fields...)
+		}
+	case *arrow.MapType:
+		key, keyFits := mergeField(a.KeyField(), b.(*arrow.MapType).KeyField())
+		if item, ok := mergeField(a.ItemField(), b.(*arrow.MapType).ItemField()); ok && keyFits {
+			return arrow.MapOfFields(key, item)
+		}
+	case *arrow.ListType:
+		if item, ok := mergeField(a.ElemField(), b.(*arrow.ListType).ElemField()); ok {
+			return arrow.ListOfField(item)
+		}
+	case *arrow.FixedSizeListType:
+		other := b.(*arrow.FixedSizeListType)
+		if item, ok := mergeField(a.ElemField(), other.ElemField()); ok && a.Len() == other.Len() {
+			return arrow.FixedSizeListOfField(a.Len(), item)
+		}
+	default:
+		return widenTime(a, b)
+	}
+	return nil
+}
+
+func isNumber(dt arrow.DataType) bool {
+	return arrow.IsInteger(dt.ID()) || dt.ID() == arrow.FLOAT32 || dt.ID() == arrow.FLOAT64
+}
+
+// widenNumber may return a type that cannot hold every 64-bit integer. Cast checks each value.
+func widenNumber(a, b arrow.DataType) arrow.DataType {
+	if arrays.Width(a) < arrays.Width(b) {
+		a, b = b, a
+	}
+	switch {
+	case arrow.IsFloating(a.ID()) || arrow.IsFloating(b.ID()):
+		return arrow.PrimitiveTypes.Float64
+	case arrow.IsSignedInteger(a.ID()) == arrow.IsSignedInteger(b.ID()), arrow.IsSignedInteger(a.ID()) && arrays.Width(a) > arrays.Width(b):
+		return a
+	case arrays.Width(a) == 1:
+		return arrow.PrimitiveTypes.Int16
+	case arrays.Width(a) == 2:
+		return arrow.PrimitiveTypes.Int32
+	default:
+		return arrow.PrimitiveTypes.Int64
+	}
+}
+
+func widenDecimal(a, b arrow.DecimalType) arrow.DataType {
+	scale := max(a.GetScale(), b.GetScale())
+	switch precision := scale + max(a.GetPrecision()-a.GetScale(), b.GetPrecision()-b.GetScale()); {
+	case precision <= 38:
+		return &arrow.Decimal128Type{Precision: precision, Scale: scale}
+	case precision <= 76:
+		return &arrow.Decimal256Type{Precision: precision, Scale: scale}
+	default:
+		return nil
+	}
+}
+
+// family names the types of time that differ only in their unit. An instant is not a time on a wall clock.
+func family(dt arrow.DataType) string {
+	switch dt := dt.(type) {
+	case *arrow.TimestampType:
+		if dt.TimeZone == "" {
+			return "local"
+		}
+		return "instant"
+	case *arrow.Date32Type, *arrow.Date64Type:
+		return "date"
+	case *arrow.Time32Type, *arrow.Time64Type:
+		return "time"
+	case *arrow.DurationType:
+		return "duration"
+	default:
+		return ""
+	}
+}
+
+// tick is the nanoseconds in one unit of a type that has a family.
+func tick(dt arrow.DataType) int64 {
+	switch dt.ID() {
+	case arrow.DATE32:
+		return 86400e9
+	case arrow.DATE64:
+		return 1e6
+	default:
+		return int64(dt.(arrow.TemporalWithUnit).TimeUnit().Multiplier())
+	}
+}
+
+func widenTime(a, b arrow.DataType) arrow.DataType {
+	if kind := family(a); kind == "" || kind != family(b) {
+		return nil
+	}
+	if tick(b) < tick(a) {
+		a, b = b, a
+	}
+	if stamp, ok := a.(*arrow.TimestampType); ok && stamp.TimeZone != b.(*arrow.TimestampType).TimeZone {
+		return &arrow.TimestampType{Unit: stamp.Unit, TimeZone: "UTC"}
+	}
+	return a
+}
