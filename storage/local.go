@@ -53,8 +53,6 @@ func localError(err error) error {
 	}
 }
 
-var errFolder = codec.Errorf(codec.ErrNotFound, "it is a folder, not a file")
-
 func (l local) open(ctx context.Context, key string) (codec.File, error) {
 	file, err := l.fs.OpenFile(key, os.O_RDONLY, 0)
 	if missing(err) {
@@ -64,7 +62,7 @@ func (l local) open(ctx context.Context, key string) (codec.File, error) {
 	}
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		_ = file.Close()
-		return nil, errFolder
+		return nil, location.ErrFolder
 	}
 	source := input.FromReader(file, spoolLimit(ctx))
 	return input.Closing(source.Open(ctx), func() error { return errors.Join(file.Close(), source.Close()) }), nil
@@ -82,7 +80,7 @@ func (l local) stat(_ context.Context, key string) (codec.FileInfo, error) {
 	case err != nil:
 		return codec.FileInfo{}, localError(err)
 	case info.IsDir():
-		return codec.FileInfo{}, errFolder
+		return codec.FileInfo{}, location.ErrFolder
 	default:
 		return describe(info.Name(), info), nil
 	}

@@ -138,3 +138,20 @@ func Each(ctx context.Context, r array.RecordReader, use func(arrow.RecordBatch)
 	}
 	return context.Cause(ctx)
 }
+
+// Map takes over r, and passes each batch through change, which returns one that the reader then owns.
+func Map(ctx context.Context, r array.RecordReader, schema *arrow.Schema, change func(arrow.RecordBatch) (arrow.RecordBatch, error)) array.RecordReader {
+	return NewReader(ctx, schema, func() (arrow.RecordBatch, error) {
+		batch, err := Take(r)
+		if err != nil {
+			return nil, err
+		}
+		defer batch.Release()
+		return change(batch)
+	}, func(error) { r.Release() })
+}
+
+// Empty returns a reader with no batches.
+func Empty(ctx context.Context, schema *arrow.Schema) array.RecordReader {
+	return NewReader(ctx, schema, func() (arrow.RecordBatch, error) { return nil, io.EOF }, nil)
+}

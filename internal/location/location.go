@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/fletchio/fletch/codec"
 )
 
 // Local is the protocol of plain paths, and Stdio the URI of standard input and output.
@@ -14,6 +16,9 @@ const (
 	Local = "file"
 	Stdio = "-"
 )
+
+// ErrFolder is the [codec.ErrNotFound] of a disk that has a folder where a file was looked for.
+var ErrFolder = codec.Errorf(codec.ErrNotFound, "it is a folder, not a file")
 
 var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 

@@ -1,0 +1,219 @@
+// Package dataset does, once for every format, all that lies between a URI and a codec: choosing the
+// codec, listing folders, outer compression, projection, limits, splits and commits.
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/budget"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/input"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/registry"
+)
+
+// Storage is a [codec.Storage] that knows its protocols and grants.
+type Storage interface {
+	codec.Storage
+	Handles(protocol string) bool
+	Check(uri string) error
+}
+
+// Env is what one read or one write works with.
+type Env struct {
+	Storage Storage
+	Codecs  *registry.Registry
+	// Type is the in-memory type that codecs are chosen for.
+	Type string
+	// Settings has its defaults, and no options.
+	Settings codec.Settings
+	Options  map[string]string
+	Budget   *budget.Budget
+	// Metered holds native codecs to the output limit, as guests always are.
+	Metered bool
+}
+
+// Choice is a codec, and how it came to be chosen.
+type Choice struct {
+	registry.Match
+	// Format is empty for a generic codec that was given none.
+	Format    string
+	Outer     input.Outer
+	extension string
+}
+
+// Name is the format with its outer compression, as in "csv.gz". Given as a format, it makes the same choice.
+func (c Choice) Name() string {
+	if c.extension == ".tsv" { // The one extension that says more than its format does.
+		return "tsv" + string(c.Outer)
+	}
+	return c.Format + string(c.Outer)
+}
+
+func (c Choice) isTable(dir codec.Direction) bool {
+	return c.Codec != nil && (dir == codec.Decode && c.Codec.TableReader != nil || dir == codec.Encode && c.Codec.TableWriter != nil)
+}
+
+func (c Choice) sandboxed() bool { return c.Codec.SHA256 != "" }
+
+func (e *Env) query(dir codec.Direction, uri, format string) registry.Query {
+	protocol := location.Protocol(uri)
+	return registry.Query{Direction: dir, Type: e.Type, Protocol: protocol, Format: format, Storage: e.Storage.Handles(protocol)}
+}
+
+// named resolves a format that the caller gave, such as "csv.gz" or "tsv", or the empty one.
+func (e *Env) named(dir codec.Direction, uri, format string) (c Choice, err error) {
+	c.Format, c.Outer = input.CutOuter(strings.ToLower(format))
+	base, outer := input.CutOuter(location.Base(uri))
+	c.Outer = cmp.Or(c.Outer, outer)
+	q := e.query(dir, uri, c.Format)
+	if formats := e.Codecs.Identify(q, "."+c.Format, nil); len(formats) == 1 && !e.knows(c.Format) {
+		c.Format, c.extension, q.Format = formats[0], "."+c.Format, formats[0]
+	}
+	if c.Match, err = e.Codecs.Resolve(q); err != nil {
+		return c, err
+	}
+	if extension := strings.ToLower(path.Ext(base)); c.extension == "" && slices.Contains(c.Codec.Extensions, extension) {
+		c.extension = extension
+	}
+	c.Format = cmp.Or(c.Format, c.Codec.Format)
+	return c, nil
+}
+
+func (e *Env) knows(format string) bool {
+	return slices.ContainsFunc(e.Codecs.Codecs(), func(c codec.Codec) bool { return c.Format == format })
+}
+
+// extensionOf returns the extension that comes before any outer one.
+func extensionOf(uri string) (string, input.Outer) {
+	base, outer := input.CutOuter(location.Base(uri))
+	if location.IsFolder(uri) && strings.Trim(base, ".") == "" {
+		return "", ""
+	}
+	return path.Ext(base), outer
+}
+
+// identify tells a file's format by its name and first bytes. head is nil for a file to be written.
+func (e *Env) identify(dir codec.Direction, uri string, head func(input.Outer) ([]byte, error)) (Choice, error) {
+	extension, outer := extensionOf(uri)
+	q := e.query(dir, uri, "")
+	var first []byte
+	var err error
+	var peek func() []byte
+	if head != nil {
+		peek = func() []byte {
+			first, err = head(outer)
+			return first
+		}
+	}
+	formats := e.Codecs.Identify(q, extension, peek)
+	if len(formats) == 0 && outer == "" && err == nil {
+		if outer = input.SniffOuter(first); outer != "" {
+			formats = e.Codecs.Identify(q, extension, peek)
+		}
+	}
+	if err != nil {
+		return Choice{}, err
+	}
+	flag := map[codec.Direction]string{codec.Decode: "--from", codec.Encode: "--to"}[dir]
+	switch len(formats) {
+	case 0:
+		return Choice{}, codec.Errorf(codec.ErrNoCodec, "the format cannot be told; give it with %s, or as the Frame's Format (%s)", flag, e.formats(dir))
+	case 1:
+		return e.named(dir, uri, formats[0]+string(outer))
+	default:
+		return Choice{}, codec.Errorf(codec.ErrNoCodec, "the format could be %s; choose with %s, or as the Frame's Format", strings.Join(formats, " or "), flag)
+	}
+}
+
+func (e *Env) formats(dir codec.Direction) string {
+	var names []string
+	for _, c := range e.Codecs.Codecs() {
+		if c.Format != "" && c.Can(dir) {
+			names = append(names, c.Format)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+// settings checks the caller's options against a codec's.
+func (e *Env) settings(dir codec.Direction, c Choice) (codec.Settings, error) {
+	declared, verb := c.Codec.ReadOptions, "reading"
+	if dir == codec.Encode {
+		declared, verb = c.Codec.WriteOptions, "writing"
+	}
+	s := e.Settings
+	var err error
+	if s.Options, err = codec.ResolveOptions(declared, e.Options); err != nil {
+		return s, fmt.Errorf("%s %s: %w", verb, c.Codec.Name, err)
+	}
+	s.Extension = c.extension
+	return s, nil
+}
+
+func (e *Env) host(uri string) codec.Host {
+	return codec.Host{Storage: watchedStorage{e.Storage, e.Budget}, Format: func(dir codec.Direction, format string) (*codec.Codec, error) {
+		q := e.query(dir, uri, format)
+		if q.Type = codec.TypeArrow; !q.Storage { // A warehouse's own generic codec would match any format.
+			q.Protocol, q.Storage = location.Local, true
+		}
+		match, err := e.Codecs.Resolve(q)
+		return match.Codec, err
+	}}
+}
+
+// watchedStorage credits what a table reads.
+type watchedStorage struct {
+	codec.Storage
+	budget *budget.Budget
+}
+
+func (s watchedStorage) Open(ctx context.Context, uri string) (codec.File, error) {
+	f, err := s.Storage.Open(ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	return input.Closing(s.budget.Watch(f), f.Close), nil
+}
+
+// at names a URI in an error, unless storage already has.
+func at(uri string, err error) error {
+	place := location.Redact(uri)
+	if err == nil || uri == "" || strings.HasPrefix(err.Error(), place+": ") {
+		return err
+	}
+	return fault.At(place, err)
+}
+
+// atSource is like [at], and calls the URI "-" by its name.
+func atSource(uri string, err error) error {
+	if uri == location.Stdio {
+		return fault.At("standard input", err)
+	}
+	return at(uri, err)
+}
+
+const deltaLog = "_delta_log/"
+
+// holdsDelta reports whether a folder is a Delta table. It does not list a long log.
+func (e *Env) holdsDelta(ctx context.Context, folder string) bool {
+	if _, err := e.Storage.Stat(ctx, location.Join(folder, deltaLog+"_last_checkpoint")); err == nil {
+		return true
+	}
+	return e.holdsFiles(ctx, location.Join(folder, deltaLog))
+}
+
+// holdsFiles takes a folder that cannot be listed for empty. Whatever uses it next meets the error.
+func (e *Env) holdsFiles(ctx context.Context, folder string) bool {
+	for _, err := range e.Storage.List(ctx, folder) {
+		return err == nil
+	}
+	return false
+}

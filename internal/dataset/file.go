@@ -1,0 +1,176 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/budget"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/input"
+	"github.com/fletchio/fletch/internal/partition"
+)
+
+// file is one file of a dataset. One goroutine uses it at a time.
+type file struct {
+	Choice
+	uri  string
+	info codec.FileInfo
+	// stream stands in for storage, where the bytes cannot be had from there twice.
+	stream input.Source
+	// handle is open and not yet read from. It saves a request.
+	handle codec.File
+
+	values []partition.Value
+	split  *codec.ByteRange
+	// schema is what a probe found, and forced what a restart asked for.
+	schema, forced *arrow.Schema
+	groups         []codec.ByteRange
+	grouped        bool // whether the format has row groups
+}
+
+func (f *file) openStored(ctx context.Context, e *Env) (codec.File, error) {
+	if handle := f.handle; handle != nil {
+		f.handle = nil
+		return handle, nil
+	}
+	if f.stream != nil {
+		return f.stream.Open(ctx), nil
+	}
+	return e.Storage.Open(ctx, f.uri)
+}
+
+func (f *file) closeHandle() {
+	if f.handle != nil {
+		_ = f.handle.Close() // It was only read.
+		f.handle = nil
+	}
+}
+
+// head returns the first bytes, after undoing the outer compression.
+func (f *file) head(ctx context.Context, e *Env, outer input.Outer) ([]byte, error) {
+	const longestMagic = 64
+	stored, err := f.openStored(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	var r io.Reader = stored
+	if size, seekable := sizeOf(stored); seekable {
+		r, f.handle = io.NewSectionReader(stored, 0, size), stored
+	} else {
+		defer func() { _ = stored.Close() }()
+	}
+	if outer != "" {
+		r = outer.Decompress(r, e.Settings.Limits)
+	}
+	return io.ReadAll(io.LimitReader(r, longestMagic))
+}
+
+func sizeOf(in codec.Input) (int64, bool) {
+	if !in.Seekable() {
+		return 0, false
+	}
+	size, err := in.Size()
+	return size, err == nil
+}
+
+func (f *file) choose(ctx context.Context, e *Env, format string) (err error) {
+	if format != "" {
+		f.Choice, err = e.named(codec.Decode, f.uri, format)
+	} else {
+		f.Choice, err = e.identify(codec.Decode, f.uri, func(outer input.Outer) ([]byte, error) { return f.head(ctx, e, outer) })
+	}
+	if err == nil && f.Codec.Decoder == nil {
+		err = codec.Errorf(codec.ErrInvalidArgument, "%s is a table, and cannot be read from one file or stream", f.Codec.Name)
+	}
+	return atSource(f.uri, err)
+}
+
+func (f *file) open(ctx context.Context, e *Env) (codec.File, error) {
+	stored, err := f.openStored(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	in := e.Budget.Watch(stored)
+	if f.Outer == "" {
+		return input.Closing(in, stored.Close), nil
+	}
+	pipe := input.NewDerivedPipe(f.Outer.Decompress(in, e.Settings.Limits), e.Settings.Limits.Spool)
+	return input.Closing(pipe.Open(ctx), func() error { return errors.Join(pipe.Close(), stored.Close()) }), nil
+}
+
+// decode starts the file's codec. The reader closes the file, and its errors name it.
+func (f *file) decode(ctx context.Context, e *Env, selection codec.Selection, threads int) (_ array.RecordReader, err error) {
+	req := codec.DecodeRequest{Selection: selection, Split: f.split, Schema: f.forced}
+	if req.Settings, err = e.settings(codec.Decode, f.Choice); err != nil {
+		return nil, err
+	}
+	req.Threads = threads
+	ctx, cancel := context.WithCancel(ctx)
+	in, err := f.open(ctx, e)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	r, err := guarded(func() (array.RecordReader, error) { return f.Codec.Decoder.Decode(ctx, in, req) })
+	if err != nil {
+		cancel()
+		_ = in.Close()
+		return nil, atSource(f.uri, err)
+	}
+	if grouped, ok := r.(interface{ RowGroups() []codec.ByteRange }); ok {
+		f.groups, f.grouped = grouped.RowGroups(), true
+	}
+	return batches.NewReader(ctx, r.Schema(), func() (arrow.RecordBatch, error) {
+		batch, err := e.take(f.Choice, r)
+		if err == nil || batches.IsEnd(err) {
+			return batch, err
+		}
+		if restart := (*codec.RestartError)(nil); errors.As(err, &restart) && restart.Schema != nil && !restart.Schema.Equal(r.Schema()) {
+			err = &widened{err, f, restart.Schema}
+		}
+		return nil, atSource(f.uri, err)
+	}, func(error) {
+		cancel()
+		r.Release()
+		_ = in.Close()
+	}), nil
+}
+
+// widened is a file's request for a restart.
+type widened struct {
+	error
+	file   *file
+	schema *arrow.Schema
+}
+
+func (w *widened) Unwrap() error { return w.error }
+
+func guarded[T any](call func() (T, error)) (_ T, err error) {
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	return call()
+}
+
+// take returns a codec's next batch, and charges a native codec for it.
+func (e *Env) take(c Choice, r array.RecordReader) (arrow.RecordBatch, error) {
+	batch, err := guarded(func() (arrow.RecordBatch, error) { return batches.Take(r) })
+	if err != nil || !e.Metered || c.sandboxed() {
+		return batch, err
+	}
+	most := e.Settings.Limits.Batch
+	size := arrays.Expanded(batch, most)
+	if err = budget.Check("batch", size, most, 0); err == nil {
+		err = e.Budget.Produce(size, 0)
+	}
+	if err != nil {
+		batch.Release()
+		return nil, err
+	}
+	return batch, nil
+}

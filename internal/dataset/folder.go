@@ -1,0 +1,293 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/conform"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/internal/partition"
+	"github.com/fletchio/fletch/internal/project"
+	"github.com/fletchio/fletch/internal/shard"
+)
+
+// folder reads many files as one table. Each is projected by itself, as far as it has the columns,
+// and then fitted to the schema of all.
+type folder struct {
+	*Dataset
+	files     []*file
+	keys      []arrow.Field
+	allPruned bool
+	// schema is that of the last probe, or a split's.
+	schema *arrow.Schema
+}
+
+func (o *folder) chooseCodec(ctx context.Context) error {
+	first := o.files[0]
+	defer first.closeHandle()
+	err := first.choose(ctx, o.env, o.Source.Format)
+	o.Choice = first.Choice
+	return err
+}
+
+// loose is the wanted columns, none of which a file need have.
+func (o *folder) loose() []project.Want {
+	want := slices.Clone(o.Want)
+	for i := range want {
+		want[i].Optional = true
+	}
+	return want
+}
+
+func (o *folder) decode(ctx context.Context, f *file, selection codec.Selection, threads int) (array.RecordReader, error) {
+	r, err := f.decode(ctx, o.env, selection, threads)
+	if err != nil {
+		return nil, err
+	}
+	r, err = o.env.projected(ctx, r, o.loose())
+	return r, at(f.uri, err)
+}
+
+func (o *folder) probeFile(ctx context.Context, f *file) error {
+	defer f.closeHandle()
+	if f.Codec == nil {
+		if err := f.choose(ctx, o.env, o.Source.Format); err != nil {
+			return err
+		}
+	}
+	if f.Codec != o.Codec {
+		return codec.Errorf(codec.ErrBadData, "%s is %s and %s is %s; pick one format's files with a pattern such as *%s",
+			location.Redact(o.files[0].uri), o.Choice.Format, location.Redact(f.uri), f.Format, o.extension)
+	}
+	r, err := o.decode(ctx, f, codec.Selection{Columns: project.Hint(o.Want), SchemaOnly: true}, 1)
+	if err == nil {
+		f.schema = r.Schema()
+		r.Release()
+	}
+	return err
+}
+
+// probe learns the schema of each file that it does not know yet.
+func (o *folder) probe(ctx context.Context) error {
+	width, quota := cmp.Or(o.Probes, 64), o.env.Budget.Quota
+	if o.sandboxed() || !o.Codec.Splittable { // These work for their schemas, where a footer is mostly waited for.
+		width = min(width, 2*o.env.Settings.Threads)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	var mu sync.Mutex
+	var last *arrow.Schema
+	for worker := 0; worker < min(width, len(o.files)) && (worker == 0 || quota.TryEnter(codec.Decode)); worker++ {
+		group.Go(func() error {
+			if worker > 0 {
+				defer quota.Leave(codec.Decode)
+			}
+			for i := int(next.Add(1)) - 1; i < len(o.files); i = int(next.Add(1)) - 1 {
+				f := o.files[i]
+				if f.schema != nil {
+					continue
+				}
+				if err := o.probeFile(ctx, f); err != nil {
+					return err
+				}
+				mu.Lock()
+				if last != nil && last.Equal(f.schema) && last.Metadata().Equal(f.schema.Metadata()) {
+					f.schema = last // Most files agree, and need not each keep a copy.
+				}
+				last = f.schema
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// resolve finds the schema of all the files, and drops those that have no row groups.
+func (o *folder) resolve(ctx context.Context) error {
+	if o.Split != nil {
+		return nil
+	}
+	if err := o.probe(ctx); err != nil {
+		return err
+	}
+	if kept := slices.DeleteFunc(slices.Clone(o.files), func(f *file) bool { return f.grouped && len(f.groups) == 0 }); len(kept) > 0 {
+		o.files = kept
+	} else if len(o.Where) == 0 {
+		return errNoData(o.URI)
+	}
+	fields, metadata := o.files[0].schema.Fields(), o.files[0].schema.Metadata()
+	for i, f := range o.files {
+		if i == 0 || f.schema == o.files[i-1].schema {
+			continue
+		}
+		var conflict *conform.Conflict
+		if fields, conflict = conform.Merge(fields, f.schema.Fields()); conflict != nil {
+			return o.disagreement(i, conflict)
+		}
+	}
+	for _, key := range o.keys {
+		name, wanted := o.nameOf(key.Name)
+		if wanted && !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == name }) {
+			fields = append(fields, arrow.Field{Name: name, Type: key.Type, Nullable: true})
+		}
+	}
+	o.schema = arrow.NewSchema(fields, &metadata)
+	return nil
+}
+
+// nameOf returns what a partition key is called once projected.
+func (o *folder) nameOf(key string) (string, bool) {
+	for _, want := range o.Want {
+		if slices.Contains(want.Names, key) {
+			return want.Names[0], true
+		}
+	}
+	return key, o.Want == nil
+}
+
+// disagreement finds an earlier file that the one at a place conflicts with.
+func (o *folder) disagreement(place int, conflict *conform.Conflict) error {
+	other, its := o.files[0], conflict.Old
+	for _, f := range slices.Backward(o.files[:place]) {
+		if fields, ok := f.schema.FieldsByName(conflict.New.Name); ok {
+			if _, direct := conform.Merge(fields[:1], []arrow.Field{conflict.New}); direct != nil {
+				other, its = f, fields[0]
+			}
+		}
+	}
+	return codec.Errorf(codec.ErrBadData, "the column %q is %s in %s and %s in %s, and no type holds both without loss",
+		its.Name, its.Type, location.Redact(other.uri), conflict.New.Type, location.Redact(o.files[place].uri))
+}
+
+func (o *folder) everyColumn(ctx context.Context, fallback *arrow.Schema) *arrow.Schema {
+	r, err := o.files[0].decode(ctx, o.env, codec.Selection{SchemaOnly: true}, 1)
+	if err != nil {
+		return fallback
+	}
+	defer r.Release()
+	return arrow.NewSchema(append(r.Schema().Fields(), o.keys...), nil)
+}
+
+func (o *folder) read(ctx context.Context) (array.RecordReader, error) {
+	if err := o.resolve(ctx); err != nil {
+		return nil, err
+	}
+	if o.SchemaOnly {
+		return batches.Empty(ctx, o.schema), nil
+	}
+	pieces := make([]shard.Piece, len(o.files))
+	for i, f := range o.files {
+		pieces[i] = shard.Piece{Size: f.info.Size, Open: func(ctx context.Context, threads int) (array.RecordReader, error) { return o.readFile(ctx, f, threads) }}
+	}
+	threads := o.env.Settings.Threads
+	width := threads
+	if location.Protocol(o.URI) != location.Local && !o.sandboxed() { // Small remote files are mostly waited for.
+		width = max(threads, 16)
+	}
+	return shard.Concat(ctx, o.schema, pieces, threads, width), nil
+}
+
+// readFile starts a file again by itself if the wider schema that it asks for changes nothing for the others.
+func (o *folder) readFile(ctx context.Context, f *file, threads int) (array.RecordReader, error) {
+	r, err := o.fitted(ctx, f, threads)
+	if err != nil {
+		return nil, err
+	}
+	var given, skip int64
+	return batches.NewReader(ctx, o.schema, func() (arrow.RecordBatch, error) {
+		for {
+			batch, err := batches.Take(r)
+			if wider := (*widened)(nil); errors.As(err, &wider) && o.holds(wider.schema) {
+				f.forced, skip = wider.schema, given
+				again, err := o.fitted(ctx, f, threads)
+				if err != nil {
+					return nil, err
+				}
+				r.Release()
+				r = again
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			n := min(skip, batch.NumRows())
+			rest := batch.NewSlice(n, batch.NumRows())
+			batch.Release()
+			if skip, given = skip-n, given+rest.NumRows(); rest.NumRows() > 0 {
+				return rest, nil
+			}
+			rest.Release()
+		}
+	}, func(error) { r.Release() }), nil
+}
+
+func (o *folder) holds(wider *arrow.Schema) bool {
+	if o.Want != nil {
+		plan, err := project.New(wider, o.loose())
+		if err != nil {
+			return false
+		}
+		wider = plan.Schema
+	}
+	merged, conflict := conform.Merge(o.schema.Fields(), wider.Fields())
+	return conflict == nil && slices.EqualFunc(merged, o.schema.Fields(), func(a, b arrow.Field) bool { return arrow.TypeEqual(a.Type, b.Type) })
+}
+
+func (o *folder) fitted(ctx context.Context, f *file, threads int) (array.RecordReader, error) {
+	if o.Split != nil {
+		if err := o.prepareSplit(ctx, f); err != nil {
+			return nil, err
+		}
+	}
+	r, err := o.decode(ctx, f, o.selection(), threads)
+	if err != nil {
+		return nil, err
+	}
+	constants, err := o.constants(f, r.Schema())
+	fitter := conform.NewFitter(o.env.Settings.Allocator, r.Schema(), o.schema, constants)
+	stop := func(error) {
+		fitter.Release()
+		r.Release()
+	}
+	if err != nil {
+		stop(err)
+		return nil, at(f.uri, err)
+	}
+	return batches.NewReader(ctx, o.schema, func() (arrow.RecordBatch, error) {
+		batch, err := batches.Take(r)
+		if err != nil {
+			return nil, err
+		}
+		defer batch.Release()
+		fit, err := fitter.Fit(batch)
+		return fit, at(f.uri, err)
+	}, stop), nil
+}
+
+// constants returns the partition's values of the columns that the file does not have itself.
+func (o *folder) constants(f *file, own *arrow.Schema) (map[string]arrow.Array, error) {
+	constants := map[string]arrow.Array{}
+	for i, key := range o.keys {
+		name, _ := o.nameOf(key.Name)
+		if fields, wanted := o.schema.FieldsByName(name); wanted && !own.HasField(name) {
+			value, err := partition.Scalar(o.env.Settings.Allocator, arrays.PlainField(fields[0]).Type, f.values[i])
+			if err != nil {
+				return constants, fmt.Errorf("partition column %q: %w", key.Name, err)
+			}
+			constants[name] = value
+		}
+	}
+	return constants, nil
+}

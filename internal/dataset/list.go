@@ -1,0 +1,114 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/internal/partition"
+)
+
+// hidden reports whether a file or folder is no part of a dataset. A folder's path ends in a slash.
+func hidden(relative string) bool {
+	for name := range strings.SplitAfterSeq(relative, "/") {
+		isPartition := strings.HasSuffix(name, "/") && strings.Contains(name, "=")
+		if strings.HasPrefix(name, ".") && name != ".csv" || strings.HasPrefix(name, "_") && !isPartition {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Env) list(ctx context.Context, root string, glob location.Glob) (files []*file, listed bool, err error) {
+	ctx = location.Pruning(ctx, func(folder string) bool { return hidden(folder) || !glob.Enters(folder) })
+	for info, err := range e.Storage.List(ctx, root) {
+		if err != nil {
+			return nil, false, err
+		}
+		if listed = true; info.Size > 0 && !hidden(info.Path) && glob.Match(info.Path) {
+			files = append(files, &file{uri: location.Join(root, info.Path), info: info})
+		}
+	}
+	// flytekit names its only file ".csv". Beside others, that name is hidden like any with a dot.
+	if len(files) > 1 {
+		files = slices.DeleteFunc(files, func(f *file) bool { return path.Base(f.info.Path) == ".csv" })
+	}
+	return files, listed, nil
+}
+
+// findFolder takes the URI for a folder, and then for a pattern. missing is the error if it is neither.
+func (d *Dataset) findFolder(ctx context.Context, missing error) error {
+	e := d.env
+	if d.Source.Format == "" && e.holdsDelta(ctx, d.URI) {
+		var err error
+		if d.Choice, err = e.named(codec.Decode, d.URI, "delta"); err == nil && !d.isTable(codec.Decode) {
+			err = codec.Errorf(codec.ErrNoCodec, "it is a Delta table, and %s is not a codec of tables", d.Codec.Name)
+		}
+		return at(d.URI, err)
+	}
+	files, listed, err := e.list(ctx, d.URI, nil)
+	if root, glob, bad := location.CutGlob(d.URI); !listed && glob != nil && bad == nil {
+		files, _, err = e.list(ctx, root, glob)
+		missing = at(d.URI, codec.Errorf(codec.ErrNotFound, "no file has this name or matches it as a pattern"))
+	} else if listed || errors.Is(missing, location.ErrFolder) {
+		missing = errNoData(d.URI)
+	}
+	if err != nil {
+		return err
+	} else if len(files) == 0 {
+		return missing
+	}
+	d.folder = &folder{Dataset: d}
+	if err := d.folder.prune(files); err != nil {
+		return at(d.URI, err)
+	}
+	return d.folder.chooseCodec(ctx)
+}
+
+func errNoData(uri string) error {
+	return at(uri, codec.Errorf(codec.ErrNotFound, "the folder has no data: its files, if any, are empty, or hidden by a first . or _"))
+}
+
+// prune reads the partitions in the files' paths, and keeps the files that meet the conditions.
+func (o *folder) prune(files []*file) error {
+	names, _ := partition.Parse(files[0].info.Path)
+	columns := make([][]partition.Value, len(names))
+	for _, f := range files {
+		var keys []string
+		if keys, f.values = partition.Parse(f.info.Path); !slices.Equal(keys, names) {
+			return codec.Errorf(codec.ErrBadData, "%s and %s are not partitioned by the same keys", files[0].info.Path, f.info.Path)
+		}
+		for i, value := range f.values {
+			if n := len(columns[i]); n == 0 || columns[i][n-1] != value {
+				columns[i] = append(columns[i], value)
+			}
+		}
+	}
+	for i, name := range names {
+		if slices.Index(names, name) < i {
+			return codec.Errorf(codec.ErrBadData, "%s has the partition key %q twice", files[0].info.Path, name)
+		}
+		o.keys = append(o.keys, arrow.Field{Name: name, Type: partition.Infer(columns[i]), Nullable: true})
+	}
+	meets, err := partition.NewFilter(o.keys, o.Where)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		if met, err := meets(f.values); err != nil {
+			return err
+		} else if met {
+			o.files, o.Size = append(o.files, f), o.Size+f.info.Size
+		}
+	}
+	if len(o.files) == 0 { // One file still has to tell the schema.
+		o.files, o.SchemaOnly, o.allPruned = files[:1], true, true
+	}
+	return nil
+}

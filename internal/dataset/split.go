@@ -1,0 +1,303 @@
+package dataset
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/ipc"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/internal/partition"
+	"github.com/fletchio/fletch/internal/project"
+)
+
+const splitVersion = 1
+
+// Split is a part of a dataset that can be read by itself. docs/scaling.md describes its JSON.
+type Split struct {
+	Version int    `json:"version"`
+	URI     string `json:"uri"`
+	Format  string `json:"format"`
+	Codec   string `json:"codec"`
+	SHA256  string `json:"sha256,omitempty"`
+	Size    int64  `json:"size"`
+	// Schema is an Arrow IPC schema message.
+	Schema  []byte            `json:"schema"`
+	Columns []string          `json:"columns,omitzero"`
+	Options map[string]string `json:"options,omitempty"`
+	Keys    []string          `json:"keys,omitempty"`
+	Files   []SplitFile       `json:"files,omitempty"`
+	Part    json.RawMessage   `json:"part,omitempty"`
+}
+
+// SplitFile is a file, or the records that start in a range of it.
+type SplitFile struct {
+	URI     string    `json:"uri"`
+	Format  string    `json:"format"`
+	Size    int64     `json:"size"`
+	Version string    `json:"version"`
+	Range   *[2]int64 `json:"range,omitempty"`
+	Values  []*string `json:"values,omitempty"`
+}
+
+// ParseSplit reads a split's JSON.
+func ParseSplit(text []byte) (*Split, error) {
+	s := &Split{}
+	if err := json.Unmarshal(text, s); err != nil {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "the split is not one line of a plan: %w", err)
+	}
+	if s.Version > splitVersion {
+		return nil, codec.Errorf(codec.ErrUnsupported, "the split has version %d, which needs a newer fletch", s.Version)
+	}
+	valid := s.Version == splitVersion && s.URI != "" && s.Codec != ""
+	for _, f := range s.Files {
+		valid = valid && len(f.Values) == len(s.Keys) && (f.Range == nil || 0 <= f.Range[0] && f.Range[0] <= f.Range[1])
+	}
+	if _, err := s.ArrowSchema(); !valid || err != nil {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "the split is not one line of a plan: a part of it is missing or wrong")
+	}
+	return s, nil
+}
+
+// ArrowSchema returns the schema of the split's rows.
+func (s *Split) ArrowSchema() (*arrow.Schema, error) { return ipc.ReadSchema(s.Schema, codec.Limits{}) }
+
+// absolute spells a local path so that it means the same in any working folder.
+func absolute(uri string) (string, error) {
+	if _, rest := location.Cut(uri); rest != uri {
+		return uri, nil
+	}
+	return filepath.Abs(uri)
+}
+
+// Plan cuts the dataset into splits of about size stored bytes, in the order of their rows. There is at least one.
+func (d *Dataset) Plan(ctx context.Context, size int64) ([]Split, error) {
+	if d.Limit > 0 || d.SchemaOnly && (d.folder == nil || !d.folder.allPruned) || d.Split != nil {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "a plan covers a whole dataset, so it takes no limit or split")
+	}
+	base := Split{Version: splitVersion, Format: d.Choice.Format, Codec: d.Codec.Name, SHA256: d.Codec.SHA256}
+	for _, want := range d.Want {
+		base.Columns = append(base.Columns, want.Names[0])
+	}
+	// Workers cannot agree on a restart, so a codec that can look at a whole file first is told to.
+	if slices.ContainsFunc(d.Codec.ReadOptions, func(o codec.Option) bool { return o.Name == "infer" && slices.Contains(o.Choices, "all") }) {
+		d.env.Options = overlaid(map[string]string{"infer": "all"}, d.env.Options)
+	}
+	base.Options = d.env.Options
+	var err error
+	if base.URI, err = absolute(d.URI); err != nil {
+		return nil, err
+	}
+	if d.single == nil && d.folder == nil {
+		return d.planTable(ctx, base, size)
+	}
+	if f := d.single; f != nil {
+		if f.stream != nil || d.URI == location.Stdio {
+			return nil, codec.Errorf(codec.ErrInvalidArgument, "a stream cannot be planned; give a stored file or folder")
+		}
+		if f.info, err = d.env.Storage.Stat(ctx, f.uri); err != nil {
+			return nil, err
+		}
+		d.folder = &folder{Dataset: d, files: []*file{f}}
+		if err := d.folder.probeFile(ctx, f); err != nil {
+			return nil, err
+		}
+		f.grouped = len(f.groups) > 0 // A file that is named is not passed over for being empty.
+	}
+	return d.folder.plan(ctx, base, size)
+}
+
+func overlaid(under, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}
+
+func (d *Dataset) schemaMessage(ctx context.Context, schema *arrow.Schema) ([]byte, error) {
+	if d.Want != nil {
+		plan, err := project.New(schema, d.Want)
+		if err != nil {
+			return nil, d.suggesting(ctx, err)
+		}
+		schema = plan.Schema
+	}
+	return ipc.SchemaMessage(schema), nil
+}
+
+func (d *Dataset) planTable(ctx context.Context, base Split, size int64) ([]Split, error) {
+	planner, ok := d.Codec.TableReader.(codec.TablePlanner)
+	if !ok {
+		return nil, at(d.URI, codec.Errorf(codec.ErrUnsupported, "%s cannot cut a table into splits; convert it to a folder first", d.Codec.Name))
+	}
+	req, err := d.tableRequest(d.selection())
+	if err != nil {
+		return nil, err
+	}
+	var parts []codec.TablePart
+	schema, err := guarded(func() (schema *arrow.Schema, err error) {
+		schema, parts, err = planner.PlanTable(ctx, d.env.host(d.URI), req, size)
+		return schema, err
+	})
+	if err != nil {
+		return nil, at(d.URI, err)
+	}
+	if base.Schema, err = d.schemaMessage(ctx, schema); err != nil || len(parts) == 0 {
+		return []Split{base}, err
+	}
+	splits := make([]Split, len(parts))
+	for i, part := range parts {
+		splits[i] = base
+		splits[i].Size, splits[i].Part = part.Size, part.Data
+	}
+	return splits, nil
+}
+
+func (o *folder) plan(ctx context.Context, base Split, size int64) (_ []Split, err error) {
+	if err := o.resolve(ctx); err != nil {
+		return nil, err
+	}
+	if base.Schema, err = o.schemaMessage(ctx, o.schema); err != nil || o.allPruned {
+		return []Split{base}, err
+	}
+	for _, key := range o.keys {
+		base.Keys = append(base.Keys, key.Name)
+	}
+	splits := []Split{base}
+	for _, f := range o.files {
+		entry := SplitFile{Format: f.Name(), Size: f.info.Size, Version: f.info.Version}
+		if entry.URI, err = absolute(f.uri); err != nil {
+			return nil, err
+		}
+		for _, value := range f.values {
+			if entry.Values = append(entry.Values, nil); !value.Null {
+				entry.Values[len(entry.Values)-1] = &value.Text
+			}
+		}
+		cuts := f.cuts(size)
+		for i, end := range cuts[1:] {
+			if len(cuts) > 2 {
+				entry.Range = &[2]int64{cuts[i], end}
+			}
+			if last := &splits[len(splits)-1]; len(last.Files) > 0 && (i > 0 || last.Size+end-cuts[i] > size) {
+				splits = append(splits, base)
+			}
+			last := &splits[len(splits)-1]
+			last.Files, last.Size = append(last.Files, entry), last.Size+end-cuts[i]
+		}
+	}
+	return splits, nil
+}
+
+// cuts returns where a file's ranges start, and then its size.
+func (f *file) cuts(size int64) []int64 {
+	cuts, total := []int64{0}, f.info.Size
+	switch {
+	case !f.Codec.Splittable || f.Outer != "":
+	case f.grouped:
+		// Ranges give row groups in the order of their offsets, so that has to be the order of their rows.
+		if slices.IsSortedFunc(f.groups, func(a, b codec.ByteRange) int { return int(min(max(a.Start-b.Start, -1), 1)) }) {
+			for _, group := range f.groups[1:] {
+				if last := cuts[len(cuts)-1]; group.End-last > size && group.Start > last {
+					cuts = append(cuts, group.Start)
+				}
+			}
+		}
+	default:
+		const smallest = 16 // A plan's own size stays in proportion to the file's.
+		for n, i := (total-1)/max(size, smallest)+1, int64(1); i < n; i++ {
+			cuts = append(cuts, total/n*i)
+		}
+	}
+	return append(cuts, total)
+}
+
+func (d *Dataset) findSplit(context.Context) (err error) {
+	s, e := d.Split, d.env
+	if len(d.Where) > 0 || len(e.Options) > 0 {
+		return codec.Errorf(codec.ErrInvalidArgument, "a split has its conditions and options from its plan, and takes no more")
+	}
+	d.URI, d.Size, e.Options = s.URI, s.Size, s.Options
+	if err := e.Storage.Check(s.URI); err != nil && s.Part != nil {
+		return at(s.URI, err)
+	}
+	if d.Choice, err = d.plannedCodec(s.URI, s.Format); err != nil {
+		return err
+	}
+	if d.Want == nil {
+		d.Want = project.Exact(s.Columns)
+	}
+	if s.Part != nil && d.isTable(codec.Decode) {
+		return nil
+	}
+	o := &folder{Dataset: d}
+	if o.schema, err = s.ArrowSchema(); err != nil {
+		return err
+	}
+	if d.Want != nil {
+		plan, err := project.New(o.schema, d.Want)
+		if err != nil {
+			return at(s.URI, err)
+		}
+		o.schema = plan.Schema
+	}
+	for _, key := range s.Keys {
+		o.keys = append(o.keys, arrow.Field{Name: key})
+	}
+	for _, entry := range s.Files {
+		f := &file{uri: entry.URI, info: codec.FileInfo{Size: entry.Size, Version: entry.Version}}
+		if f.Choice, err = d.plannedCodec(entry.URI, entry.Format); err != nil {
+			return err
+		}
+		if entry.Range != nil {
+			f.split = &codec.ByteRange{Start: entry.Range[0], End: entry.Range[1]}
+		}
+		if f.Codec.Decoder == nil || f.split != nil && !f.Codec.Splittable {
+			return at(f.uri, codec.Errorf(codec.ErrInvalidArgument, "the split does not suit the codec %s", f.Codec.Name))
+		}
+		for _, text := range entry.Values {
+			if f.values = append(f.values, partition.Value{Null: true}); text != nil {
+				f.values[len(f.values)-1] = partition.Value{Text: *text}
+			}
+		}
+		o.files = append(o.files, f)
+	}
+	d.folder = o
+	return nil
+}
+
+func (d *Dataset) plannedCodec(uri, format string) (Choice, error) {
+	c, err := d.env.named(codec.Decode, uri, format)
+	if s := d.Split; err == nil && (c.Codec.Name != s.Codec || c.Codec.SHA256 != s.SHA256) {
+		err = codec.Errorf(codec.ErrInvalidArgument, "the codec has changed since the plan, from %q (sha256 %q) to %q (sha256 %q)",
+			s.Codec, s.SHA256, c.Codec.Name, c.Codec.SHA256)
+	}
+	return c, at(uri, err)
+}
+
+// prepareSplit checks that a file is as it was planned, and learns the schema that a range of it must have.
+func (o *folder) prepareSplit(ctx context.Context, f *file) error {
+	info, err := o.env.Storage.Stat(ctx, f.uri)
+	if err != nil {
+		return err
+	}
+	if info.Size != f.info.Size || info.Version != f.info.Version {
+		return at(f.uri, codec.Errorf(codec.ErrBadData, "the file has changed since the plan; plan again"))
+	}
+	if f.split == nil || f.forced != nil || !f.sandboxed() {
+		return nil
+	}
+	whole := *f
+	whole.split = nil
+	r, err := whole.decode(ctx, o.env, codec.Selection{Columns: project.Hint(o.Want), SchemaOnly: true}, 1)
+	if err == nil {
+		f.forced = r.Schema()
+		r.Release()
+	}
+	return err
+}

@@ -1,0 +1,281 @@
+package dataset
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/internal/shard"
+)
+
+// Target says where and how to write.
+type Target struct {
+	// One of URI and Writer says where.
+	URI    string
+	Writer io.Writer
+	Format string
+	Mode   codec.Mode
+	shard.Layout
+	// Where limits an overwrite of a table.
+	Where []codec.Condition
+}
+
+func (t Target) sharded() bool { return len(t.PartitionBy) > 0 || t.MaxRows > 0 }
+
+// Destination is a target whose codec has been chosen, and whose mode allows the write.
+type Destination struct {
+	Target
+	Choice
+	// Skip is set if the mode is ignore and the destination exists. Write then does nothing.
+	Skip bool
+
+	env      *Env
+	settings codec.Settings
+	folder   *folderWrite
+	bytes    atomic.Int64
+	spoiled  bool // bytes have gone where they cannot be taken back
+}
+
+var modes = []codec.Mode{codec.ModeError, codec.ModeOverwrite, codec.ModeOverwritePartitions, codec.ModeAppend, codec.ModeIgnore}
+
+func invalid(format string, args ...any) error {
+	return codec.Errorf(codec.ErrInvalidArgument, format, args...)
+}
+
+// Prepare checks all that can be checked before there are rows.
+func Prepare(ctx context.Context, e *Env, t Target) (*Destination, error) {
+	d := &Destination{Target: t, env: e}
+	switch d.Mode = cmp.Or(d.Mode, codec.ModeError); {
+	case !slices.Contains(modes, d.Mode):
+		return nil, invalid("the mode %q is not one of %v", d.Mode, modes)
+	case t.MaxRows < 0 || t.MinRows < 0 || t.MaxOpen < 0 || t.MaxRows > 0 && t.MinRows > t.MaxRows:
+		return nil, invalid("the bounds on a file's rows and on open files cannot be negative, nor the least rows above the most")
+	}
+	err := d.choose(ctx)
+	if err == nil {
+		d.settings, err = e.settings(codec.Encode, d.Choice)
+	}
+	switch {
+	case err != nil:
+	case d.isTable(codec.Encode) && (d.MaxRows > 0 || d.MinRows > 0 || d.Outer != "" || d.Writer != nil || d.URI == location.Stdio):
+		err = invalid("%s is a table: it needs a URI, and takes no outer compression or bound on a file's rows", d.Codec.Name)
+	case d.isTable(codec.Encode):
+	case len(d.Where) > 0:
+		err = invalid("only a table can overwrite the rows that meet a condition; for a folder, use the mode overwrite-partitions")
+	case d.folder != nil:
+		err = d.folder.check(ctx)
+	default:
+		err = d.checkFile(ctx)
+	}
+	if err != nil {
+		return nil, d.placed(err)
+	}
+	return d, nil
+}
+
+func (d *Destination) placed(err error) error {
+	if d.URI == location.Stdio {
+		return at("standard output", err)
+	}
+	return at(d.URI, err)
+}
+
+func (d *Destination) choose(ctx context.Context) (err error) {
+	e, format := d.env, d.Target.Format
+	stream := d.Writer != nil || d.URI == location.Stdio
+	if d.Writer == nil {
+		if err := e.Storage.Check(d.URI); err != nil {
+			return err
+		}
+	}
+	if !e.Storage.Handles(location.Protocol(d.URI)) {
+		d.Choice, err = e.named(codec.Encode, d.URI, format)
+		return err
+	}
+	isFolder := !stream && d.namesFolder(ctx)
+	if isFolder && format == "" && e.holdsDelta(ctx, d.URI) {
+		format = "delta"
+	}
+	if format != "" {
+		d.Choice, err = e.named(codec.Encode, d.URI, format)
+	} else if d.Choice, err = e.identify(codec.Encode, d.URI, nil); err != nil && isFolder {
+		extension, _ := extensionOf(d.URI)
+		if extension == "" || location.IsFolder(d.URI) || e.holdsFiles(ctx, d.URI) {
+			d.Choice, err = e.named(codec.Encode, d.URI, "")
+			d.folder = &folderWrite{Destination: d, formatIsDefault: true}
+		}
+	}
+	if err == nil && d.isTable(codec.Encode) {
+		d.folder = nil
+	} else if isFolder && d.folder == nil {
+		d.folder = &folderWrite{Destination: d}
+	}
+	return err
+}
+
+func (d *Destination) namesFolder(ctx context.Context) bool {
+	if location.IsFolder(d.URI) {
+		return true
+	}
+	info, err := d.env.Storage.Stat(ctx, d.URI)
+	remote := location.Protocol(d.URI) != location.Local
+	if err == nil {
+		return info.Size == 0 && remote && d.env.holdsFiles(ctx, d.URI)
+	}
+	extension, outer := extensionOf(d.URI)
+	return extension == "" && outer == "" || d.sharded() || errors.Is(err, location.ErrFolder) || remote && d.env.holdsFiles(ctx, d.URI)
+}
+
+func errTaken(what string) error {
+	return codec.Errorf(codec.ErrExists, "%s; to replace it, use --mode overwrite or Mode(codec.ModeOverwrite)", what)
+}
+
+func (d *Destination) checkFile(ctx context.Context) error {
+	switch {
+	case d.sharded() || d.Mode == codec.ModeOverwritePartitions:
+		return invalid("partitions and shards need a folder, and this is a single file or stream")
+	case d.Mode == codec.ModeAppend:
+		return invalid("a single file cannot be appended to; write to a folder, whose URI ends in a slash")
+	case d.Writer != nil || d.Mode == codec.ModeOverwrite:
+		return nil
+	}
+	// An empty file may be a device. Create finds out, and also meets any error of Stat.
+	if info, err := d.env.Storage.Stat(ctx, d.URI); err == nil && info.Size > 0 {
+		return d.taken("the file exists")
+	}
+	return nil
+}
+
+func (d *Destination) taken(what string) error {
+	if d.Skip = d.Mode == codec.ModeIgnore; d.Skip {
+		return nil
+	}
+	return errTaken(what)
+}
+
+// Repeatable reports whether Write can be called again after it has failed.
+func (d *Destination) Repeatable() bool { return !d.spoiled }
+
+// Bytes returns how many have been stored so far. It is safe for concurrent use.
+func (d *Destination) Bytes() int64 { return d.bytes.Load() }
+
+// Write stores all the batches, and does not release them. A table may change the destination's URI to
+// the one that reads it back. An error of the batches is returned as it is.
+func (d *Destination) Write(ctx context.Context, in array.RecordReader) error {
+	if d.Skip {
+		return nil
+	}
+	d.bytes.Store(0)
+	var failure error
+	rows := batches.NewReader(ctx, in.Schema(), func() (arrow.RecordBatch, error) {
+		batch, err := batches.Take(in)
+		if err != nil && !batches.IsEnd(err) {
+			failure = err
+		}
+		return batch, err
+	}, nil)
+	defer rows.Release()
+	_, err := guarded(func() (any, error) {
+		switch {
+		case d.isTable(codec.Encode):
+			return nil, d.writeTable(ctx, rows)
+		case d.folder != nil:
+			return nil, d.folder.write(ctx, rows)
+		case d.Writer != nil:
+			return nil, d.encode(ctx, &output{Destination: d, w: d.Writer, irrevocable: true}, rows, d.settings)
+		default:
+			return nil, d.writeFile(ctx, d.URI, d.Mode == codec.ModeOverwrite, rows, d.settings)
+		}
+	})
+	switch {
+	case failure != nil:
+		return failure
+	case errors.Is(err, codec.ErrExists) && !d.isTable(codec.Encode):
+		return d.placed(d.taken("it exists"))
+	case err != nil && ctx.Err() != nil:
+		return d.placed(context.Cause(ctx))
+	default:
+		return d.placed(err)
+	}
+}
+
+func (d *Destination) writeTable(ctx context.Context, rows array.RecordReader) error {
+	req := codec.TableWriteRequest{Settings: d.settings, URI: d.URI, Mode: d.Mode, PartitionBy: d.PartitionBy, Where: d.Where}
+	uri, err := d.Codec.TableWriter.WriteTable(ctx, d.env.host(d.URI), rows, req)
+	if err == nil {
+		d.URI = cmp.Or(uri, d.URI)
+	}
+	return err
+}
+
+func (d *Destination) writeFile(ctx context.Context, uri string, replace bool, rows array.RecordReader, settings codec.Settings) error {
+	upload, err := d.env.Storage.Create(ctx, uri, replace)
+	if err != nil {
+		return err
+	}
+	defer upload.Abort()
+	_, irrevocable := upload.(interface{ Irrevocable() })
+	if err := d.encode(ctx, &output{Destination: d, w: upload, irrevocable: irrevocable}, rows, settings); err != nil {
+		return err
+	}
+	return upload.Commit()
+}
+
+func (d *Destination) encode(ctx context.Context, out *output, in array.RecordReader, settings codec.Settings) (err error) {
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	var w io.Writer = buffered
+	var compressed io.WriteCloser
+	if d.Outer != "" {
+		if compressed, err = d.Outer.Compress(buffered); err != nil {
+			return err
+		}
+		w = compressed
+	}
+	end := batches.ErrAbandoned
+	rows := batches.NewReader(ctx, in.Schema(), func() (arrow.RecordBatch, error) { return batches.Take(in) }, func(err error) { end = err })
+	defer rows.Release()
+	if err := d.Codec.Encoder.Encode(ctx, w, rows, codec.EncodeRequest{Settings: settings}); err != nil {
+		return err
+	} else if errors.Is(end, batches.ErrAbandoned) {
+		return codec.Errorf(codec.ErrCodecFault, "codec %s: it returned before it had read all its batches", d.Codec.Name)
+	} else if end != nil {
+		return end
+	}
+	if compressed != nil {
+		if err := compressed.Close(); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// output counts the bytes on their way to storage.
+type output struct {
+	*Destination
+	w           io.Writer
+	irrevocable bool
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.env.Metered && !o.sandboxed() {
+		if err := o.env.Budget.Produce(int64(len(p)), 0); err != nil {
+			return 0, err
+		}
+	}
+	if o.irrevocable {
+		o.spoiled = true
+	}
+	n, err := o.w.Write(p)
+	o.bytes.Add(int64(n))
+	return n, err
+}
