@@ -126,3 +126,11 @@ func pack[T uint8 | uint32](dst []byte, src []T, width uint) int {
 	clear(dst[min(at+1, size):size])
 	return size
 }
+
+// Cast converts each integer of src, dropping any bits that do not fit.
+func Cast[To, From int8 | uint8 | int16 | uint16 | int32 | uint32 | uint64](dst []To, src []From) {
+	dst = dst[:len(src)]
+	for i, value := range src {
+		dst[i] = To(value)
+	}
+}

@@ -105,9 +105,9 @@ func readDeltas[T uint32 | uint64](d *deltaInts, dst []T) error {
 
 func (d *deltaInts) Decode(dst *Values, n, _ int) error {
 	if dst.Width == 4 {
-		return readDeltas(d, arrow.GetData[uint32](dst.extend(n)))
+		return readDeltas(d, arrow.GetData[uint32](dst.Extend(n)))
 	}
-	return readDeltas(d, arrow.GetData[uint64](dst.extend(n)))
+	return readDeltas(d, arrow.GetData[uint64](dst.Extend(n)))
 }
 
 // deltaArrays reads DELTA_LENGTH_BYTE_ARRAY and, with prefixes, DELTA_BYTE_ARRAY.

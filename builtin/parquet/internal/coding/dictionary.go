@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
-	"github.com/fletchio/fletch/builtin/parquet/internal/scratch"
 )
 
 // ReadDictionary decodes the count values of a dictionary page into dst, which is empty.
@@ -30,9 +29,6 @@ func ReadDictionary(dst *Values, element *meta.Element, data []byte, count int) 
 
 // Lookup is the [Decoder] of dictionary indexes.
 type Lookup struct {
-	// Trail, if set, gets the 32-bit index of each value decoded.
-	Trail *scratch.Buffer
-
 	dictionary *Values
 	runs       hybrid
 	block      [512]uint32
@@ -62,9 +58,6 @@ func (d *Lookup) Decode(dst *Values, n, limit int) error {
 		}
 		indexes := d.ready[:min(n, len(d.ready))]
 		done := d.gather(dst, indexes, limit)
-		if d.Trail != nil {
-			d.Trail.Append(arrow.GetBytes(indexes[:done]))
-		}
 		if d.ready, n = d.ready[done:], n-done; done < len(indexes) {
 			if index := indexes[done]; uint64(index) >= uint64(d.dictionary.Count) {
 				return fmt.Errorf("a dictionary of %d values has no index %d", d.dictionary.Count, index)
@@ -82,15 +75,15 @@ func (d *Lookup) gather(dst *Values, indexes []uint32, limit int) int {
 	case 0:
 		return d.gatherArrays(dst, indexes, limit)
 	case 4:
-		return gatherWords(arrow.GetData[uint32](dst.extend(len(indexes))), arrow.GetData[uint32](from), indexes)
+		return gatherWords(arrow.GetData[uint32](dst.Extend(len(indexes))), arrow.GetData[uint32](from), indexes)
 	case 8:
-		return gatherWords(arrow.GetData[uint64](dst.extend(len(indexes))), arrow.GetData[uint64](from), indexes)
+		return gatherWords(arrow.GetData[uint64](dst.Extend(len(indexes))), arrow.GetData[uint64](from), indexes)
 	default:
 		for i, index := range indexes {
 			if uint64(index) >= uint64(d.dictionary.Count) {
 				return i
 			}
-			copy(dst.extend(1), from[int(index)*width:])
+			copy(dst.Extend(1), from[int(index)*width:])
 		}
 		return len(indexes)
 	}

@@ -8,7 +8,7 @@ func (d *plainFixed) Decode(dst *Values, n, _ int) error {
 	if n > len(d.data)/dst.Width {
 		return errShort
 	}
-	d.data = d.data[copy(dst.extend(n), d.data):]
+	d.data = d.data[copy(dst.Extend(n), d.data):]
 	return nil
 }
 
@@ -21,7 +21,7 @@ func (d *plainBools) Decode(dst *Values, n, _ int) error {
 	if (d.next+n+7)/8 > len(d.data) {
 		return errShort
 	}
-	SpreadBits(dst.extend(n), d.data, d.next, 0)
+	SpreadBits(dst.Extend(n), d.data, d.next, 0)
 	d.next += n
 	return nil
 }
@@ -29,7 +29,7 @@ func (d *plainBools) Decode(dst *Values, n, _ int) error {
 // runBools reads booleans in the RLE encoding, which are laid out as levels are.
 type runBools struct{ Levels }
 
-func (d *runBools) Decode(dst *Values, n, _ int) error { return readHybrid(&d.runs, dst.extend(n)) }
+func (d *runBools) Decode(dst *Values, n, _ int) error { return readHybrid(&d.runs, dst.Extend(n)) }
 
 type plainArrays struct{ data []byte }
 
@@ -96,7 +96,7 @@ func (d *splitStreams) Decode(dst *Values, n, _ int) error {
 	if n > d.count-d.next {
 		return errShort
 	}
-	out, width, k := dst.extend(n), dst.Width, 0
+	out, width, k := dst.Extend(n), dst.Width, 0
 	stream := func(k int) []byte { return d.data[k*d.count+d.next:][:n] }
 	for ; k+4 <= width; k += 4 {
 		a, b, c, e := stream(k), stream(k+1), stream(k+2), stream(k+3)

@@ -51,7 +51,7 @@ func (v *Values) At(i int) []byte { return v.Data.Bytes()[v.Size(i):v.Size(i+1)]
 // Append adds one value. It reports false if 32-bit offsets cannot reach its end.
 func (v *Values) Append(value []byte) bool {
 	if v.Width > 0 {
-		copy(v.extend(1), value)
+		copy(v.Extend(1), value)
 		return true
 	}
 	if len(value) > math.MaxInt32-v.Data.Len() {
@@ -109,8 +109,8 @@ func isASCII(text []byte) bool {
 	return all&(0x80*everyByte) == 0
 }
 
-// extend adds n values of a fixed width, for the caller to fill in.
-func (v *Values) extend(n int) []byte {
+// Extend adds n values of a fixed width, for the caller to fill in.
+func (v *Values) Extend(n int) []byte {
 	added := v.Data.Extend(n * v.Width)
 	v.Count += n
 	return added

@@ -7,13 +7,8 @@ import "strconv"
 // Magic starts and ends a file.
 const Magic = "PAR1"
 
-// The footer keys that hold a base64 Arrow schema message.
-const (
-	// ArrowSchemaKey has the types that other Arrow readers can restore.
-	ArrowSchemaKey = "ARROW:schema"
-	// ExactSchemaKey has the types as they were given. It is there only if they differ from those.
-	ExactSchemaKey = "fletch:schema"
-)
+// ArrowSchemaKey is the footer key that holds a base64 Arrow schema message.
+const ArrowSchemaKey = "ARROW:schema"
 
 // FieldIDKey is the key of an Arrow field's metadata that holds [Element.FieldID].
 const FieldIDKey = "PARQUET:field_id"

@@ -56,6 +56,9 @@ type Statistics struct {
 	MinExact, MaxExact bool
 }
 
+// partCost is about the memory that reading keeps for each row group and column chunk.
+const partCost = 192
+
 // ParseFooter copies what it keeps. Its memory follows len(data), and no count that data declares.
 func ParseFooter(data []byte, limits codec.Limits) (*Footer, error) {
 	f, r := &Footer{}, thrift.NewReader(data)
@@ -63,6 +66,12 @@ func ParseFooter(data []byte, limits codec.Limits) (*Footer, error) {
 	charge := func(bytes int) {
 		if size += int64(bytes); size > limits.SchemaSize {
 			r.Fail(codec.Exceeded("schema_size", limits.SchemaSize))
+		}
+	}
+	var parts int64
+	count := func() {
+		if parts++; parts*partCost > limits.Memory {
+			r.Fail(codec.Exceeded("memory", limits.Memory))
 		}
 	}
 	for id := range r.Fields() {
@@ -80,13 +89,14 @@ func ParseFooter(data []byte, limits codec.Limits) (*Footer, error) {
 		case 4:
 			grouped = true
 			for range r.Items() {
-				f.Groups = append(f.Groups, readRowGroup(r))
+				count()
+				f.Groups = append(f.Groups, readRowGroup(r, count))
 			}
 		case 5:
 			for range r.Items() {
 				pair := readPair(r)
 				f.Pairs = append(f.Pairs, pair)
-				if charge(32 + len(pair.Key)); pair.Key != ArrowSchemaKey && pair.Key != ExactSchemaKey {
+				if charge(32 + len(pair.Key)); pair.Key != ArrowSchemaKey {
 					charge(len(pair.Value))
 				}
 			}
@@ -126,12 +136,13 @@ func (s fieldSet) has(ids ...int) bool {
 	return true
 }
 
-func readRowGroup(r *thrift.Reader) (g RowGroup) {
+func readRowGroup(r *thrift.Reader, count func()) (g RowGroup) {
 	var seen fieldSet
 	for id := range r.Fields() {
 		switch seen.add(id); id {
 		case 1:
 			for range r.Items() {
+				count()
 				g.Chunks = append(g.Chunks, readChunk(r))
 			}
 		case 3:

@@ -1,0 +1,138 @@
+package read
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/crew"
+	"github.com/fletchio/fletch/builtin/parquet/internal/tree"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/fault"
+)
+
+// group cuts one row group into batches.
+type group struct {
+	*reader
+	*part
+	// decoders has the selected leaves, heaviest first so that threads finish together.
+	decoders []*leaf
+	byIndex  map[int]*leaf
+	done     int64 // rows
+	// excess is what the leaves have taken beyond their shares to complete this batch's first row.
+	// inflated is what the pages in memory take beyond any ordinary compression ratio.
+	excess, inflated atomic.Int64
+}
+
+func (g *group) stopped() error { return context.Cause(g.ctx) }
+
+func (g *group) start() {
+	g.byIndex = make(map[int]*leaf, len(g.leaves))
+	for i, node := range g.leaves {
+		l := newLeaf(g, node, &g.cursors[i])
+		g.decoders, g.byIndex[node.Index] = append(g.decoders, l), l
+	}
+	slices.SortStableFunc(g.decoders, func(a, b *leaf) int { return cmp.Compare(b.perRow, a.perRow) })
+}
+
+func (g *group) close() {
+	for _, l := range g.decoders {
+		l.close()
+	}
+}
+
+// next returns a batch and about its size, or io.EOF.
+func (g *group) next() (batch arrow.RecordBatch, size int64, err error) {
+	if g.done == g.wanted {
+		return nil, 0, io.EOF
+	}
+	defer func() { err = g.at(err) }()
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	if g.byIndex == nil {
+		g.start()
+	}
+	var threads *crew.Crew
+	if g.work > smallWork {
+		threads = g.crew
+	}
+	rows, err := g.fill(threads)
+	if err != nil {
+		return nil, 0, err
+	}
+	if rows, size, err = g.cut(rows); err != nil {
+		return nil, 0, err
+	}
+	columns := make([]arrow.Array, len(g.columns))
+	defer batches.ReleaseAll(columns)
+	err = threads.Each(len(columns), func(i int) error {
+		data, err := g.assemble(g.columns[i])
+		if err == nil {
+			defer data.Release()
+			columns[i] = array.MakeFromData(data)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	g.done += int64(rows)
+	for _, l := range g.decoders {
+		if l.advance(rows); g.done == g.Rows && (l.entries > 0 || l.unread > 0) {
+			return nil, 0, inColumn(l.Node, errors.New("it has more rows than its row group"))
+		}
+	}
+	return array.NewRecordBatch(g.schema, columns, int64(rows)), size, nil
+}
+
+// fill has every leaf decode towards one batch, and returns the rows that all of them have.
+func (g *group) fill(threads *crew.Crew) (int, error) {
+	var perRow float64
+	for _, l := range g.decoders {
+		perRow += l.perRow
+	}
+	// Aiming a little low spares cutting most batches down afterwards.
+	rows := int(min(int64(g.req.BatchRows), g.wanted-g.done, max(1, int64(float64(g.req.BatchBytes)*0.95/max(perRow, 1)))))
+	g.excess.Store(0)
+	err := threads.Each(len(g.decoders), func(i int) error {
+		l := g.decoders[i]
+		share := int64(float64(g.req.BatchBytes) * (l.perRow/perRow + 1/float64(len(g.decoders))))
+		return inColumn(l.Node, l.fill(rows, share))
+	})
+	for _, l := range g.decoders {
+		rows = min(rows, l.ready)
+	}
+	return rows, cmp.Or(err, g.stopped())
+}
+
+// cut marks the leaves for as many of the rows as make one batch.
+func (g *group) cut(rows int) (_ int, size int64, err error) {
+	for {
+		size = 0
+		var crowded *tree.Node
+		for _, l := range g.decoders {
+			size += l.mark(rows)
+			if l.categories != nil && l.taken.values > l.categories.numbered {
+				crowded = l.Node
+			}
+		}
+		switch {
+		case rows > 1 && size > g.req.BatchBytes:
+			rows = max(1, int(float64(rows)*min(0.9, float64(g.req.BatchBytes)/float64(size))))
+		case rows > 1 && crowded != nil:
+			rows /= 2
+		case crowded != nil:
+			return 0, 0, inColumn(crowded, errors.New("one row has more distinct values than its dictionary's index can number"))
+		case size > g.req.Limits.Batch:
+			return 0, 0, fault.At("one row", codec.Exceeded("batch", g.req.Limits.Batch))
+		default:
+			return rows, size, nil
+		}
+	}
+}

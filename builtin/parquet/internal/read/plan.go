@@ -1,0 +1,136 @@
+package read
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/crew"
+	"github.com/fletchio/fletch/builtin/parquet/internal/fetch"
+	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
+	"github.com/fletchio/fletch/builtin/parquet/internal/tree"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+)
+
+// part is a row group that is to be read.
+type part struct {
+	*meta.RowGroup
+	number  int
+	wanted  int64 // rows
+	cursors []fetch.Cursor
+	// fetched is the memory that the cursors hold. work and pages are what the footer says of the
+	// decoded size and of the pages held at once; they steer only how much runs side by side.
+	fetched, work, pages int64
+}
+
+// room scales everything that is done ahead of need.
+func (r *reader) room() int64 { return min(64<<20, r.req.Limits.Memory/8) }
+
+// plan chooses the row groups, checks what the footer says of them, and lays out the reads.
+func (r *reader) plan(in codec.Input) error {
+	config := fetch.Config{
+		Input: in, Allocator: r.req.Allocator, Room: r.room() / 2, Longest: r.room() / 8,
+		Tail: r.tail.Bytes(), TailStart: r.tailStart,
+	}
+	if len(r.leaves) == r.allLeaves {
+		config.Gap = 16 << 10
+	}
+	left := int64(math.MaxInt64)
+	if r.req.Limit > 0 {
+		left = r.req.Limit
+		if left <= int64(r.req.BatchRows) { // The first pages will do.
+			config.Room, config.Longest = config.Room/8, config.Longest/8
+		}
+	}
+	r.fetcher = fetch.New(r.ctx, config)
+	var stored, work int64
+	for i := 0; i < len(r.footer.Groups) && left > 0; i++ {
+		p := &part{RowGroup: &r.footer.Groups[i], number: i}
+		if split, start := r.req.Split, r.firstByte(p); p.Rows == 0 || split != nil && (start < split.Start || start >= split.End) {
+			continue
+		}
+		ranges, err := r.check(p, &stored)
+		if err != nil {
+			return p.at(err)
+		}
+		p.cursors, p.fetched = r.fetcher.Plan(ranges)
+		p.wanted = min(p.Rows, left)
+		r.parts, left, work = append(r.parts, p), left-p.wanted, work+p.work
+	}
+	if r.req.Threads > 1 && work > smallWork {
+		r.crew = crew.New(r.req.Threads)
+	}
+	return nil
+}
+
+func (p *part) at(err error) error { return fault.At(fmt.Sprintf("row group %d", p.number), err) }
+
+// firstByte is always inside the file, so that some split meets a row group with wrong offsets.
+func (r *reader) firstByte(p *part) int64 {
+	first := r.dataEnd
+	for _, chunk := range p.Chunks {
+		if chunk.Size > 0 {
+			first = min(first, chunk.Start)
+		}
+	}
+	return max(first, 0)
+}
+
+// check returns the bytes of the selected chunks, and adds their length to stored.
+func (r *reader) check(p *part, stored *int64) ([]codec.ByteRange, error) {
+	switch {
+	case p.Rows < 0:
+		return nil, codec.Errorf(codec.ErrBadData, "it declares %d rows", p.Rows)
+	case len(p.Chunks) != r.allLeaves:
+		return nil, codec.Errorf(codec.ErrBadData, "it has %d columns, and the schema has %d", len(p.Chunks), r.allLeaves)
+	case len(r.leaves) == 0 && p.Rows > r.req.Limits.Batch && (len(p.Chunks) == 0 || p.Rows>>16 > r.dataEnd):
+		// No page will bear this count out, and the file is too small to make it likely.
+		return nil, codec.Exceeded("batch", r.req.Limits.Batch)
+	}
+	ranges, slack := make([]codec.ByteRange, len(r.leaves)), sizeSlack(r.footer.CreatedBy)
+	for i, leaf := range r.leaves {
+		chunk := &p.Chunks[leaf.Index]
+		if err := r.checkChunk(chunk, leaf, p.Rows); err != nil {
+			return nil, inColumn(leaf, err)
+		}
+		if *stored += chunk.Size; *stored > r.dataEnd {
+			return nil, inColumn(leaf, errors.New("its bytes overlap those of another column or row group"))
+		}
+		ranges[i] = codec.ByteRange{Start: chunk.Start, End: min(chunk.Start+chunk.Size+slack, r.dataEnd)}
+		size := min(max(chunk.Uncompressed, chunk.Size), 1<<32)
+		p.work, p.pages = p.work+size+min(chunk.Slots, 1<<30)*4, p.pages+min(size, 2<<20)
+	}
+	return ranges, nil
+}
+
+func (r *reader) checkChunk(chunk *meta.Chunk, leaf *tree.Node, rows int64) error {
+	switch {
+	case chunk.Encrypted:
+		return codec.Errorf(codec.ErrUnsupported, "it is encrypted")
+	case chunk.Elsewhere:
+		return codec.Errorf(codec.ErrUnsupported, "it is kept in another file")
+	case chunk.Type != leaf.Element.Type:
+		return fmt.Errorf("it holds %s values, and the schema says %s", chunk.Type, leaf.Element.Type)
+	case chunk.Start < int64(len(meta.Magic)) || chunk.Size <= 0 || chunk.Size > r.dataEnd-chunk.Start:
+		return fmt.Errorf("it declares %d bytes at offset %d, and the file's data ends at %d", chunk.Size, chunk.Start, r.dataEnd)
+	case chunk.Slots < rows || leaf.Rep == 0 && chunk.Slots != rows:
+		return fmt.Errorf("it declares %d values for %d rows", chunk.Slots, rows)
+	}
+	return nil
+}
+
+// sizeSlack allows for parquet-mr before 1.2.9, which left the dictionary's header out of a chunk's size.
+func sizeSlack(createdBy string) int64 {
+	rest, ok := strings.CutPrefix(createdBy, "parquet-mr")
+	if !ok {
+		return 0
+	}
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(rest, " version %d.%d.%d", &major, &minor, &patch) // The oldest name no version.
+	if major > 1 || major == 1 && (minor > 2 || minor == 2 && patch >= 9) {
+		return 0
+	}
+	return 100
+}
