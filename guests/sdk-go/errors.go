@@ -1,0 +1,41 @@
+package sdk
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of error that fletch's caller can test for. An error with no kind is bad data.
+var (
+	// ErrBadData means that the input breaks its format's rules.
+	ErrBadData = errors.New("bad data")
+	// ErrUnsupported means that the input is valid, but this codec or format cannot represent it.
+	ErrUnsupported = errors.New("unsupported")
+	// ErrInvalidOption means that an option is missing or makes no sense.
+	ErrInvalidOption = errors.New("invalid option")
+)
+
+// ErrDone comes from a [TableWriter] once the caller has all the rows it wants. A [Decoder] that
+// returns it, wrapped or not, has succeeded.
+var ErrDone = errors.New("no more rows are wanted")
+
+// Errorf is [fmt.Errorf] for an error of one of the kinds above. The kind adds nothing to the
+// text. Say what is wrong and where; fletch adds the file's name.
+func Errorf(kind error, format string, args ...any) error {
+	return &kindError{kind, fmt.Errorf(format, args...)}
+}
+
+type kindError struct{ kind, err error }
+
+func (e *kindError) Error() string   { return e.err.Error() }
+func (e *kindError) Unwrap() []error { return []error{e.kind, e.err} }
+
+// kindOf returns one of the three kinds.
+func kindOf(err error) error {
+	for _, kind := range []error{ErrInvalidOption, ErrUnsupported} {
+		if errors.Is(err, kind) {
+			return kind
+		}
+	}
+	return ErrBadData
+}

@@ -1,0 +1,115 @@
+//go:build !wasm
+
+package sdk
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fletchio/fletch/guests/sdk-go/internal/abi"
+)
+
+// Host runs a codec in this process, for tests and debugging. It does not exist in Wasm. The zero
+// value reads everything and sets no options. A codec's panic is not caught, so it keeps its stack.
+type Host struct {
+	// Options has the codec's options. No manifest is read, so give the defaults here too.
+	Options map[string]string
+	// Columns, unless nil, is what [Call.Wants]. Unlike fletch, Host does not drop the others.
+	Columns []string
+	// Limit, unless nil, is the most rows wanted.
+	Limit *int64
+	// BatchRows and BatchBytes, unless zero, say where to cut batches.
+	BatchRows, BatchBytes int
+	// SplitStart and SplitEnd are [Call.Split], unless both are zero.
+	SplitStart, SplitEnd int64
+	// SplitSchema is [Call.SplitSchema].
+	SplitSchema *Schema
+	// Now is [Call.Now].
+	Now time.Time
+	// Spool allows [TableReader.Rewind], as the manifest's key does.
+	Spool bool
+	// Log, unless nil, is given the messages, which otherwise go to standard error.
+	Log func(level Level, message string)
+	// Decompress and Compress, unless nil, do the formats that Go's standard library lacks.
+	// It has Deflate, Zlib and Gzip, and decompresses Bzip2.
+	Decompress, Compress func(kind Compression, src []byte) ([]byte, error)
+}
+
+// Decode runs decode on a file. Its error is one of the three kinds, for [errors.Is].
+func (h Host) Decode(decode Decoder, file []byte) (*Table, error) {
+	stream, err := h.decodeToStream(decode, file)
+	if err != nil {
+		return nil, err
+	}
+	return readTable(stream)
+}
+
+func (h Host) decodeToStream(decode Decoder, file []byte) ([]byte, error) {
+	host := h.start(file, true)
+	if err := runDecoder(host, decode); err != nil {
+		return nil, Errorf(kindOf(err), "%w", err)
+	}
+	return host.output.Bytes(), nil
+}
+
+// Encode runs encode on a table, and returns the file. Its error is one of the three kinds.
+// It panics if the encoder leaves rows unread.
+func (h Host) Encode(encode Encoder, table *Table) ([]byte, error) {
+	stream, err := Host{BatchRows: h.BatchRows, BatchBytes: h.BatchBytes}.decodeToStream(table.emit, nil)
+	if err != nil {
+		return nil, err
+	}
+	return h.encodeFromStream(encode, stream)
+}
+
+func (h Host) encodeFromStream(encode Encoder, stream []byte) ([]byte, error) {
+	host := h.start(stream, h.Spool)
+	table, err := runEncoder(host, encode)
+	if err != nil {
+		return nil, Errorf(kindOf(err), "%w", err)
+	}
+	if !host.rewound {
+		for range table.Batches() {
+			panic("the encoder returned before its last batch, so rows would be lost")
+		}
+	}
+	return host.output.Bytes(), nil
+}
+
+func (h Host) start(input []byte, seekable bool) *nativeHost {
+	params := map[string]string{}
+	count := func(set bool, key string, n int64) {
+		if set {
+			params[key] = strconv.FormatInt(n, 10)
+		}
+	}
+	split := h.SplitStart != 0 || h.SplitEnd != 0
+	count(split, abi.ParamSplitStart, h.SplitStart)
+	count(split, abi.ParamSplitEnd, h.SplitEnd)
+	count(h.BatchRows != 0, abi.ParamBatchRows, int64(h.BatchRows))
+	count(h.BatchBytes != 0, abi.ParamBatchBytes, int64(h.BatchBytes))
+	if h.Limit != nil {
+		count(true, abi.ParamLimit, *h.Limit)
+	}
+	for name, value := range h.Options {
+		params[abi.ParamOptionPrefix+name] = value
+	}
+	if len(h.Columns) > 0 {
+		params[abi.ParamColumns] = strings.Join(h.Columns, "\x00") + "\x00"
+	} else if h.Columns != nil {
+		params[abi.ParamColumns] = ""
+	}
+	if !h.Now.IsZero() {
+		params[abi.ParamNow] = h.Now.Format(time.RFC3339Nano)
+	}
+	if h.SplitSchema != nil {
+		message, err := Host{}.decodeToStream(func(_ *Call, _ *Input, w *TableWriter) error { return w.Begin(*h.SplitSchema) }, nil)
+		if err != nil {
+			panic("Host.SplitSchema: " + err.Error())
+		}
+		params[abi.ParamSchema] = string(message)
+	}
+	return &nativeHost{config: h, params: params, input: bytes.NewReader(input), seekable: seekable}
+}

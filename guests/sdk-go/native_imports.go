@@ -1,0 +1,125 @@
+//go:build !wasm
+
+package sdk
+
+import (
+	"bytes"
+	"cmp"
+	"compress/bzip2"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/fletchio/fletch/guests/sdk-go/internal/abi"
+)
+
+func sandbox() (host imports, fail func(kind int32, message string)) {
+	panic("sdk.Decode and sdk.Encode work only in Wasm; a test uses sdk.Host")
+}
+
+// nativeHost is the imports over memory.
+type nativeHost struct {
+	config   Host
+	params   map[string]string
+	input    *bytes.Reader
+	seekable bool
+	rewound  bool
+	output   bytes.Buffer
+}
+
+func (h *nativeHost) read(p []byte) int {
+	n, _ := h.input.Read(p)
+	return n
+}
+
+func (h *nativeHost) readAt(p []byte, offset int64) int {
+	h.rewound = true
+	n, _ := h.input.ReadAt(p, offset)
+	return n
+}
+
+func (h *nativeHost) size() int64 {
+	if !h.seekable {
+		return -1
+	}
+	return h.input.Size()
+}
+
+func (h *nativeHost) write(p []byte) { h.output.Write(p) }
+
+func (h *nativeHost) param(key string) (string, bool) {
+	value, ok := h.params[key]
+	return value, ok
+}
+
+func (h *nativeHost) log(level Level, message string) {
+	if h.config.Log != nil {
+		h.config.Log(level, message)
+		return
+	}
+	fmt.Fprintln(os.Stderr, message)
+}
+
+func (h *nativeHost) decompress(kind Compression, dst, src []byte) int {
+	var r io.Reader
+	var err error
+	switch in := bytes.NewReader(src); kind {
+	case Deflate:
+		r = flate.NewReader(in)
+	case Zlib:
+		r, err = zlib.NewReader(in)
+	case Gzip:
+		r, err = gzip.NewReader(in)
+	case Bzip2:
+		r = bzip2.NewReader(in)
+	default:
+		return delegate(h.config.Decompress, kind, dst, src)
+	}
+	if err != nil {
+		return abi.ResultBadData
+	}
+	result, err := io.ReadAll(io.LimitReader(r, int64(len(dst))+1))
+	return deliver(dst, result, err)
+}
+
+func (h *nativeHost) compress(kind Compression, level int, dst, src []byte) int {
+	var result bytes.Buffer
+	var w io.WriteCloser
+	var err error
+	switch level = cmp.Or(min(level, flate.BestCompression), flate.DefaultCompression); kind {
+	case Deflate:
+		w, err = flate.NewWriter(&result, level)
+	case Zlib:
+		w, err = zlib.NewWriterLevel(&result, level)
+	case Gzip:
+		w, err = gzip.NewWriterLevel(&result, level)
+	default:
+		return delegate(h.config.Compress, kind, dst, src)
+	}
+	if err == nil {
+		_, err = w.Write(src)
+		err = cmp.Or(err, w.Close())
+	}
+	return deliver(dst, result.Bytes(), err)
+}
+
+func delegate(to func(Compression, []byte) ([]byte, error), kind Compression, dst, src []byte) int {
+	if to == nil {
+		return abi.ResultUnknownKind
+	}
+	result, err := to(kind, src)
+	return deliver(dst, result, err)
+}
+
+func deliver(dst, result []byte, err error) int {
+	switch {
+	case err != nil:
+		return abi.ResultBadData
+	case len(result) > len(dst):
+		return abi.ResultTooSmall
+	}
+	return copy(dst, result)
+}
