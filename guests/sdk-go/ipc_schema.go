@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"maps"
 	"slices"
 
 	fb "github.com/fletchio/fletch/guests/sdk-go/internal/flatbuffer"
@@ -95,8 +94,15 @@ func encodeMetadata(metadata map[string]string) any {
 	if len(metadata) == 0 {
 		return nil
 	}
+	var keys []string
+	for key := range metadata { // There are few, and slices.Sort would add 40 kB to every module.
+		at, _ := slices.BinarySearch(keys, key)
+		keys = append(keys, "")
+		copy(keys[at+1:], keys[at:])
+		keys[at] = key
+	}
 	var pairs []fb.Slots
-	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+	for _, key := range keys {
 		pairs = append(pairs, fb.Slots{key, metadata[key]})
 	}
 	return pairs

@@ -64,12 +64,14 @@ func writeDictionaries(out *bufio.Writer, builders []*Builder, nextID *int64, de
 }
 
 // body is a batch's buffers, which stay in their builders until they are written.
+// Inlining its helpers would add 12 kB to every module.
 type body struct {
 	nodes, buffers fb.Pairs
 	pieces         [][]byte
 	length         int64
 }
 
+//go:noinline
 func (b *body) buffer(pieces ...[]byte) {
 	for _, piece := range pieces {
 		b.pieces, b.buffers = append(b.pieces, piece), append(b.buffers, [2]int64{b.length, int64(len(piece))})
@@ -102,6 +104,8 @@ func (b *body) add(column *Builder) {
 }
 
 // validity turns the builder's bitmap of nulls, in place, into Arrow's bitmap of values.
+//
+//go:noinline
 func validity(column *Builder) []byte {
 	if column.nulls == 0 {
 		return nil

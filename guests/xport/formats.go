@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,11 +23,22 @@ const (
 // formatName leaves out the width and decimals that some writers put in it. No name ends in a digit.
 func formatName(format string) string { return strings.TrimRight(format, "0123456789.") }
 
+// upper folds a SAS name, which is ASCII. The strings package would bring Unicode's tables with it.
+func upper(name string) string {
+	folded := []byte(name)
+	for i, b := range folded {
+		if b >= 'a' && b <= 'z' {
+			folded[i] -= 'a' - 'A'
+		}
+	}
+	return string(folded)
+}
+
 func typeOfFormat(format string) sdk.Type {
-	name := strings.ToUpper(formatName(format))
-	among := func(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
+	name := upper(formatName(format))
+	among := func(list, name string) bool { return strings.Contains(" "+list+" ", " "+name+" ") }
 	switch last := len(name) - 1; {
-	case name == "":
+	case name == "" || strings.Contains(name, " "):
 	case among(dateFormats, name), among(separatedDateFormats, name),
 		strings.Contains("BCDNPS", name[last:]) && among(separatedDateFormats, name[:last]):
 		return sdk.Date32

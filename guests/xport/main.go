@@ -46,8 +46,8 @@ func decode(call *sdk.Call, in *sdk.Input, table *sdk.TableWriter) error {
 		} else if err != nil {
 			return err
 		}
-		name := strings.ToValidUTF8(string(m.name), "?")
-		if opts.member != "" && !strings.EqualFold(opts.member, name) {
+		name := string(m.name)
+		if opts.member != "" && upper(opts.member) != upper(name) {
 			passed = append(passed, name)
 			file.skipData()
 			continue
@@ -96,7 +96,7 @@ func refuseOthers(file *file, first string) error {
 		case err != nil:
 			return err
 		}
-		names = append(names, strings.ToValidUTF8(string(m.name), "?"))
+		names = append(names, string(m.name))
 		file.skipData()
 	}
 }

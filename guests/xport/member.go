@@ -63,7 +63,7 @@ func (f *file) nextMember() (*member, error) {
 	if record, err = f.expect(rowsHeader, 0); err != nil {
 		return nil, err
 	}
-	if count := bytes.TrimSpace(record[headerSize:]); v8 && len(count) <= 15 {
+	if count := bytes.Trim(record[headerSize:], " "); v8 && len(count) <= 15 {
 		rows, _ := strconv.ParseUint(string(count), 10, 63)
 		m.rows = int64(rows)
 	}
@@ -76,7 +76,7 @@ func (f *file) readVariables(m *member, entrySize int, v8 bool) error {
 		return err
 	}
 	digits := record[headerSize : headerSize+10]
-	count, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 10, 31)
+	count, err := strconv.ParseUint(string(bytes.Trim(digits, " ")), 10, 31)
 	if err != nil {
 		return fmt.Errorf("byte %d: %q is not a number of variables", f.offset-recordSize+headerSize, digits)
 	}
