@@ -18,7 +18,7 @@ var le = binary.LittleEndian
 
 // Table is a hash table with open addressing. Its hashes are seeded, so no input is slow by design.
 type Table struct {
-	width, count int
+	width, count, roomy int
 	// plain has the values in the PLAIN encoding, and starts the 64-bit offset of each byte array's length.
 	plain, starts scratch.Buffer
 	// slots has pairs of words: a key, and its value's number plus one. A short value is its own key.
@@ -30,10 +30,11 @@ type Table struct {
 }
 
 // New returns a table, which the caller resets before use and frees after.
-func New(mem memory.Allocator) *Table {
+// Up to roomy bytes it spends memory on speed.
+func New(mem memory.Allocator, roomy int) *Table {
 	return &Table{
 		plain: scratch.New(mem), starts: scratch.New(mem), memory: scratch.New(mem), spare: scratch.New(mem),
-		factor: rand.Uint64() | 1, seed: maphash.MakeSeed(),
+		roomy: roomy, factor: rand.Uint64() | 1, seed: maphash.MakeSeed(),
 	}
 }
 
@@ -42,7 +43,7 @@ func (t *Table) Reset(width int) {
 	t.width, t.count, t.slots = width, 0, nil
 	t.plain.SetLen(0)
 	t.starts.SetLen(0)
-	t.resize(1 << 10)
+	t.resize(1 << 6)
 }
 
 // Free returns the table's memory.
@@ -55,6 +56,9 @@ func (t *Table) Free() {
 
 // Len is the number of distinct values.
 func (t *Table) Len() int { return t.count }
+
+// Size is about the memory in use.
+func (t *Table) Size() int { return t.plain.Len() + t.starts.Len() + t.memory.Len() }
 
 // Plain returns the values in order, in the PLAIN encoding.
 func (t *Table) Plain() []byte { return t.plain.Bytes() }
@@ -88,6 +92,7 @@ func (t *Table) resize(size int) {
 		}
 	}
 	t.slots, t.memory, t.spare = slots, t.spare, t.memory
+	t.spare.Free()
 }
 
 // Number returns the number of value, adding it if it is new.
@@ -118,7 +123,7 @@ func (t *Table) Number(value []byte) uint32 {
 	t.count++
 	t.slots[at], t.slots[at+1] = key, uint64(t.count)
 	// A sparse table seldom needs a second probe, which pays while it stays in the cache.
-	if size := len(t.slots) / 2; t.count > size/2 || t.count > size/8 && size < 1<<15 {
+	if size := len(t.slots) / 2; t.count > size/2 || t.count > size/8 && 32*size <= t.roomy {
 		t.resize(2 * size)
 	}
 	return uint32(t.count - 1)

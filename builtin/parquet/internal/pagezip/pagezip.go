@@ -140,6 +140,9 @@ func decodeBrotli(dst, src []byte, g guard) (n int, err error) {
 	return 0, g.Step()
 }
 
+// Bound is the most that size bytes come to in any compression.
+func Bound(size int) int { return size + size/128 + 1024 }
+
 // Compress returns src compressed, in buffer unless it is src itself. Level 0 is the default.
 func Compress(ctx context.Context, how meta.Compression, level int, buffer *scratch.Buffer, src []byte) ([]byte, error) {
 	g := guard{ctx, 1 << 62}
@@ -157,7 +160,7 @@ func Compress(ctx context.Context, how meta.Compression, level int, buffer *scra
 		err := w.Close()
 		return buffer.Bytes(), err
 	default:
-		dst := buffer.Resize(len(src) + len(src)/128 + 1024)
+		dst := buffer.Resize(Bound(len(src)))
 		n, err := compress.Encode(kinds[how], level, dst, src, g)
 		return dst[:n], err
 	}

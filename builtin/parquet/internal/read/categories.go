@@ -36,7 +36,7 @@ func newCategories(mem memory.Allocator, dt *arrow.DictionaryType) *categories {
 	if bits < 31 {
 		most = 1 << bits
 	}
-	return &categories{dt: dt, most: most, table: distinct.New(mem), seeded: -1, numbers: scratch.New(mem)}
+	return &categories{dt: dt, most: most, table: distinct.New(mem, 16<<10), seeded: -1, numbers: scratch.New(mem)}
 }
 
 func (c *categories) free() {

@@ -76,13 +76,28 @@ func Open(ctx context.Context, in codec.Input, req codec.DecodeRequest, int96 ar
 			return nil, err
 		}
 	}
-	return batches.NewReader(ctx, r.schema, func() (arrow.RecordBatch, error) {
+	return grouped{batches.NewReader(ctx, r.schema, func() (arrow.RecordBatch, error) {
 		batch, err := r.next()
 		if r.coarser != nil && errors.Is(err, errInt96Range) {
 			err = &codec.RestartError{Schema: r.coarser, Cause: err}
 		}
 		return batch, err
-	}, r.close), nil
+	}, r.close), r}, nil
+}
+
+type grouped struct {
+	array.RecordReader
+	file *reader
+}
+
+// RowGroups returns the bytes of every row group, in the footer's order, whatever was asked for.
+// No range is empty, and a split reads a row group if it holds the range's start.
+func (g grouped) RowGroups() []codec.ByteRange {
+	ranges := make([]codec.ByteRange, len(g.file.footer.Groups))
+	for i := range ranges {
+		ranges[i] = g.file.extent(&g.file.footer.Groups[i])
+	}
+	return ranges
 }
 
 func (r *reader) close(error) {

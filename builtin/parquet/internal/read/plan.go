@@ -48,7 +48,7 @@ func (r *reader) plan(in codec.Input) error {
 	var stored, work int64
 	for i := 0; i < len(r.footer.Groups) && left > 0; i++ {
 		p := &part{RowGroup: &r.footer.Groups[i], number: i}
-		if split, start := r.req.Split, r.firstByte(p); p.Rows == 0 || split != nil && (start < split.Start || start >= split.End) {
+		if split, start := r.req.Split, r.extent(p.RowGroup).Start; p.Rows == 0 || split != nil && (start < split.Start || start >= split.End) {
 			continue
 		}
 		ranges, err := r.check(p, &stored)
@@ -67,15 +67,15 @@ func (r *reader) plan(in codec.Input) error {
 
 func (p *part) at(err error) error { return fault.At(fmt.Sprintf("row group %d", p.number), err) }
 
-// firstByte is always inside the file, so that some split meets a row group with wrong offsets.
-func (r *reader) firstByte(p *part) int64 {
-	first := r.dataEnd
-	for _, chunk := range p.Chunks {
-		if chunk.Size > 0 {
-			first = min(first, chunk.Start)
+// extent is always inside the file, so that some split meets a row group with wrong offsets.
+func (r *reader) extent(g *meta.RowGroup) codec.ByteRange {
+	first, end := r.dataEnd, int64(0)
+	for _, chunk := range g.Chunks {
+		if start := max(0, min(chunk.Start, r.dataEnd)); chunk.Size > 0 {
+			first, end = min(first, start), max(end, start+min(chunk.Size, r.dataEnd-start))
 		}
 	}
-	return max(first, 0)
+	return codec.ByteRange{Start: first, End: max(end, first+1)}
 }
 
 // check returns the bytes of the selected chunks, and adds their length to stored.

@@ -1,0 +1,145 @@
+package write
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/coding"
+	"github.com/fletchio/fletch/builtin/parquet/internal/distinct"
+	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
+	"github.com/fletchio/fletch/builtin/parquet/internal/scratch"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+)
+
+const (
+	// largestDictionary is where a chunk goes on in plain pages, as with other writers.
+	largestDictionary = 1 << 20
+	// A dictionary is given up if over nine in ten of a chunk's first values are distinct. For a sample
+	// of longSample that means about 150,000 values in all, which would overflow it anyway.
+	// shortSample is for a column whose last chunk had none.
+	longSample, shortSample = 32 << 10, 2 << 10
+)
+
+// dictionary is the state of a chunk's dictionary encoding.
+type dictionary struct {
+	// open says that the next page may have indexes, and used that some page has.
+	open, used bool
+	// refused says that the last attempt, in any chunk, did not pay.
+	refused bool
+	// keep is for Arrow's dictionary type, whose values, order and all, are written whether or not it pays.
+	keep  bool
+	kept  arrow.ArrayData // only compared
+	table *distinct.Table
+	// seeded is the size of the first values kept. It is not counted, since no row group could do without it.
+	seeded int
+}
+
+func (l *leaf) startDictionary() {
+	d := &l.dictionary
+	d.keep, d.kept, d.seeded, d.used = l.Type.ID() == arrow.DICTIONARY, nil, 0, false
+	d.open = d.keep || l.file.Dictionary && l.Element.Type != meta.Boolean
+}
+
+func (d *dictionary) free() {
+	if d.table != nil {
+		d.table.Free()
+	}
+	d.table, d.open = nil, false
+}
+
+func (d *dictionary) size() int {
+	if d.table == nil {
+		return 0
+	}
+	return d.table.Size() - d.seeded
+}
+
+func (d *dictionary) full() bool {
+	return d.table != nil && (len(d.table.Plain()) > largestDictionary && !d.keep || len(d.table.Plain()) > math.MaxInt32/8)
+}
+
+func (l *leaf) table() *distinct.Table {
+	if l.dictionary.table == nil {
+		l.dictionary.table = distinct.New(l.file.Allocator, l.file.roomy)
+		l.dictionary.table.Reset(l.width)
+	}
+	return l.dictionary.table
+}
+
+// keepCategories adds the values of an Arrow dictionary, in order.
+func (l *leaf) keepCategories(values arrow.ArrayData) error {
+	if values == l.dictionary.kept || !l.dictionary.open {
+		return nil
+	}
+	l.dictionary.kept = values
+	plain := l.file.spares.buffer()
+	defer l.file.spares.putBuffer(&plain)
+	table := l.table()
+	for start, n := range arrays.ValidRuns(values, 0, values.Len()) {
+		for row := start; row < start+n; row++ {
+			plain.SetLen(0)
+			if err := l.appendPlain(&plain, nil, values, picks{base: values.Offset() + row, count: 1}); err != nil {
+				return err
+			}
+			if table.Number(plain.Bytes()[4:]); int64(len(table.Plain())) > min(l.file.Limits.Batch, math.MaxInt32/8) {
+				return l.at(codec.Exceeded("batch", l.file.Limits.Batch))
+			}
+		}
+	}
+	l.dictionary.seeded = cmp.Or(l.dictionary.seeded, table.Size())
+	return nil
+}
+
+// appendIndexes adds the page's values as indexes, and reports false if it is better off without.
+func (l *leaf) appendIndexes(body *scratch.Buffer, plain []byte, last bool) bool {
+	d := &l.dictionary
+	if !d.open || l.count == 0 && !d.keep {
+		return false
+	}
+	buffer := l.file.spares.buffer()
+	defer l.file.spares.putBuffer(&buffer)
+	indexes, table := arrow.GetData[uint32](buffer.Resize(4*l.count)), l.table()
+	onTrial, sample := !d.used && !d.keep, min(l.count, longSample)
+	if d.refused {
+		sample = min(l.count, shortSample)
+	}
+	rest := table.NumberAll(indexes[:sample], plain)
+	if onTrial && table.Len() > sample-sample/10 {
+		d.refused = true
+		d.free()
+		return false
+	}
+	table.NumberAll(indexes[sample:], rest)
+	before, width := body.Len(), max(1, bits.Len(uint(max(table.Len(), 1)-1)))
+	body.Extend(1)[0] = byte(width)
+	coding.AppendHybrid(body, indexes, uint(width))
+	if onTrial && last && len(table.Plain())+body.Len()-before >= len(plain) {
+		body.SetLen(before)
+		d.free()
+		return false
+	}
+	d.used, d.refused = true, false
+	return true
+}
+
+// endDictionary puts the dictionary's page in front of those that use it. Later pages are plain.
+func (l *leaf) endDictionary() {
+	d, c := &l.dictionary, l.chunk
+	defer d.free()
+	if !d.used || d.table == nil {
+		return
+	}
+	if !d.keep {
+		l.bounds.add(d.table.Plain())
+	}
+	p := c.newPage(l.file, meta.Page{Kind: meta.DictionaryPage, Slots: int32(d.table.Len()), Encoding: meta.Plain})
+	c.pages = slices.Insert(c.pages[:len(c.pages)-1], 0, p)
+	c.Written.Encodings = append(c.Written.Encodings, meta.RLEDictionary)
+	p.body.Append(d.table.Plain())
+	p.compress(l.file)
+}

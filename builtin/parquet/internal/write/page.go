@@ -1,0 +1,144 @@
+package write
+
+import (
+	"hash/crc32"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/fletchio/fletch/builtin/parquet/internal/crew"
+	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
+	"github.com/fletchio/fletch/builtin/parquet/internal/pagezip"
+	"github.com/fletchio/fletch/builtin/parquet/internal/scratch"
+)
+
+// chunk is one leaf's pages in one row group.
+type chunk struct {
+	meta.Chunk
+	nulls int64
+	pages []*page
+	// unsettled are the pages whose stored size is not yet part of settled.
+	unsettled []*page
+	settled   int64
+}
+
+// page has a body, from skip on, until compressing is done, and then its header and body as stored.
+type page struct {
+	meta.Page
+	body, stored scratch.Buffer
+	skip         int
+	compressing  crew.Task
+}
+
+// newPage adds a page, which the chunk owns from the start in case the allocator panics.
+func (c *chunk) newPage(w *writer, header meta.Page) *page {
+	p := &page{Page: header, body: w.spares.buffer(), stored: scratch.New(w.Allocator)}
+	c.pages, c.unsettled = append(c.pages, p), append(c.unsettled, p)
+	return p
+}
+
+// held is the size of the pages as stored if wait is set, and at least that otherwise.
+func (c *chunk) held(wait bool) int64 {
+	var most int64
+	for _, p := range c.unsettled {
+		if wait {
+			_ = p.compressing.Wait() // The error stays with the page until it is written.
+			c.settled += int64(p.stored.Len())
+		} else {
+			most += int64(pagezip.Bound(int(p.Size))) + 64
+		}
+	}
+	if wait {
+		c.unsettled = nil
+	}
+	return c.settled + most
+}
+
+func (c *chunk) free() {
+	for _, p := range c.pages {
+		_ = p.compressing.Wait()
+		p.body.Free()
+		p.stored.Free()
+	}
+	c.pages, c.unsettled = nil, nil
+}
+
+// compress works on another thread if one is idle, so that one large column does not hold up the rest.
+func (p *page) compress(w *writer) {
+	p.Size = int32(p.body.Len() - p.skip)
+	threads := w.crew
+	if p.Size < 16<<10 {
+		threads = nil
+	}
+	threads.Offer(&p.compressing, func() error {
+		room := w.spares.buffer()
+		defer w.spares.putBuffer(&room)
+		defer w.spares.putBuffer(&p.body)
+		stored, err := pagezip.Compress(w.ctx, w.Compression, w.Level, &room, p.body.Bytes()[p.skip:])
+		if err != nil {
+			return err
+		}
+		p.Stored, p.Checksum, p.HasChecksum = int32(len(stored)), crc32.ChecksumIEEE(stored), true
+		header := p.Append(make([]byte, 0, 64))
+		whole := p.stored.Resize(len(header) + len(stored))
+		copy(whole[copy(whole, header):], stored)
+		return nil
+	})
+}
+
+// spares keeps working memory for whichever thread needs it next.
+type spares struct {
+	mem       memory.Allocator
+	mu        sync.Mutex
+	buffers   []scratch.Buffer
+	shredders []*shredder
+}
+
+// buffer returns an empty buffer.
+func (s *spares) buffer() scratch.Buffer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.buffers) == 0 {
+		return scratch.New(s.mem)
+	}
+	b := s.buffers[len(s.buffers)-1]
+	s.buffers = s.buffers[:len(s.buffers)-1]
+	return b
+}
+
+// putBuffer takes b's memory, and leaves it empty.
+func (s *spares) putBuffer(b *scratch.Buffer) {
+	if b.SetLen(0); len(b.Room()) > 4<<20 || b.Room() == nil { // An outsize row's memory is not kept.
+		b.Free()
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.buffers, *b = append(s.buffers, *b), scratch.New(s.mem)
+}
+
+func (s *spares) shredder() *shredder {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.shredders) == 0 {
+		return newShredder(s.mem)
+	}
+	last := s.shredders[len(s.shredders)-1]
+	s.shredders = s.shredders[:len(s.shredders)-1]
+	return last
+}
+
+func (s *spares) putShredder(used *shredder) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shredders = append(s.shredders, used)
+}
+
+func (s *spares) free() {
+	for i := range s.buffers {
+		s.buffers[i].Free()
+	}
+	for _, idle := range s.shredders {
+		idle.free()
+	}
+}
