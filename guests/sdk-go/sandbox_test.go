@@ -1,0 +1,88 @@
+package sdk
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/input"
+	"github.com/fletchio/fletch/manifests"
+	"github.com/fletchio/fletch/runtime"
+)
+
+const probeManifest = `name = "probe"
+abi = "fletch_v1"
+module = "probe.wasm"
+type = "arrow"
+protocol = "*"
+format = "probe"
+spool = true
+[options.act]
+type = "string"
+`
+
+func loadProbe(t *testing.T, logs *bytes.Buffer) codec.Codec {
+	folder := t.TempDir()
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildmode=c-shared", "-buildvcs=false", "-o", filepath.Join(folder, "probe.wasm"), "./testdata/probe")
+	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOFLAGS=")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	if err := os.WriteFile(filepath.Join(folder, "probe.toml"), []byte(probeManifest), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	sandbox := must(runtime.New(runtime.Config{Logger: slog.New(slog.NewTextHandler(logs, nil))}))
+	t.Cleanup(sandbox.Close)
+	return must(sandbox.Load(must(manifests.Load(os.DirFS(folder), "probe.toml", codec.Limits{}))))
+}
+
+func TestEveryImportWorksInTheSandbox(t *testing.T) {
+	var logs, file bytes.Buffer
+	probe, text := loadProbe(t, &logs), strings.Repeat("fletch ", 20_000)
+	table := Table{Schema{Fields: []Field{{Name: "text", Type: String}}}, [][]any{{text}}}
+	batches := must(ipc.NewReader(bytes.NewReader(must(Host{}.decodeToStream(table.emit, nil)))))
+	defer batches.Release()
+	if err := probe.Encoder.Encode(t.Context(), &file, batches, codec.EncodeRequest{}); err != nil {
+		t.Fatal(err)
+	}
+	decode := func(file []byte, act string) (got string, err error) {
+		in := input.Sized(bytes.NewReader(file), int64(len(file))).Open(t.Context())
+		reader, err := probe.Decoder.Decode(t.Context(), in, codec.DecodeRequest{Settings: codec.Settings{Options: codec.Options{"act": act}}})
+		if err != nil {
+			return "", err
+		}
+		defer reader.Release()
+		for reader.Next() {
+			got += reader.RecordBatch().Column(0).ValueStr(0)
+		}
+		return got, reader.Err()
+	}
+	if got, err := decode(file.Bytes(), ""); err != nil || got != text+text || file.Len() > 1000 {
+		t.Errorf("%d bytes gave %d, %v", file.Len(), len(got), err)
+	}
+	if !regexp.MustCompile(`level=WARN.*read in 2\d\d\d`).Match(logs.Bytes()) {
+		t.Errorf("the log has %q", &logs)
+	}
+	for _, c := range []struct {
+		act, want string
+		kind      error
+	}{
+		{"", "corrupt zstd data", codec.ErrBadData},
+		{"refuse", "here: not that", codec.ErrUnsupported},
+		{"complain", "not so", codec.ErrInvalidArgument},
+		{"panic", `the codec panicked in main.decode at main.go:\d+: AppendBool does not suit "text"`, codec.ErrBadData},
+	} {
+		if _, err := decode([]byte("plain text"), c.act); !errors.Is(err, c.kind) || !regexp.MustCompile(c.want).MatchString(err.Error()) {
+			t.Errorf("%s: got %v, want %s", c.act, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+// Command probe is a codec that uses every import, for sandbox_test.go.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	sdk "github.com/fletchio/fletch/guests/sdk-go"
+)
+
+//go:wasmexport fletch_decode
+func exportDecode() { sdk.Decode(decode) }
+
+//go:wasmexport fletch_encode
+func exportEncode() { sdk.Encode(encode) }
+
+func main() {}
+
+// decode gives a file of zstd frames as one row.
+func decode(call *sdk.Call, in *sdk.Input, table *sdk.TableWriter) error {
+	if err := table.Begin(sdk.Schema{Fields: []sdk.Field{{Name: "text", Type: sdk.String}}}); err != nil {
+		return err
+	}
+	switch act, _ := call.Option("act"); act {
+	case "panic":
+		table.Column(0).AppendBool(true)
+	case "refuse":
+		return fmt.Errorf("here: %w", sdk.Errorf(sdk.ErrUnsupported, "not that"))
+	case "complain":
+		return sdk.Errorf(sdk.ErrInvalidOption, "not so")
+	}
+	file, _ := io.ReadAll(io.NewSectionReader(in, 0, in.Size()))
+	text, err := call.Decompress(sdk.Zstd, nil, file)
+	if err != nil {
+		return err
+	}
+	call.Log(sdk.LevelWarn, fmt.Sprint("read in ", call.Now().Year()))
+	table.Column(0).AppendBytes(text)
+	return table.EndRow()
+}
+
+// encode writes each row as a frame, twice over.
+func encode(call *sdk.Call, table *sdk.TableReader, out *bufio.Writer) error {
+	for range 2 {
+		for batch := range table.Batches() {
+			frame, err := call.Compress(sdk.Zstd, 0, nil, batch.Column(0).Bytes(0))
+			if err != nil {
+				return err
+			}
+			out.Write(frame)
+		}
+		if err := table.Rewind(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
