@@ -91,10 +91,12 @@ func (c *call) block(offset, size int64) []byte {
 	in := &c.input
 	b := block{offset: offset}
 	if i := slices.IndexFunc(in.blocks, func(b block) bool { return b.offset == offset }); i >= 0 {
-		b, in.blocks = in.blocks[i], slices.Delete(in.blocks, i, i+1)
+		b = in.blocks[i]
+		in.blocks = slices.Delete(in.blocks, i, i+1)
 	} else {
 		if len(in.blocks) == mostBlocks {
-			b.bytes, in.blocks = in.blocks[0].bytes[:0], slices.Delete(in.blocks, 0, 1)
+			b.bytes = in.blocks[0].bytes[:0]
+			in.blocks = slices.Delete(in.blocks, 0, 1)
 		}
 		n := int(min(blockSize, size-offset))
 		b.bytes = slices.Grow(b.bytes, n)[:n]
