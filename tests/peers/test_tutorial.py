@@ -1,0 +1,90 @@
+"""Runs the commands of docs/writing-a-codec.md in order, as a reader would, outside the checkout.
+
+It needs make, Go, Rust with the wasm32-unknown-unknown target, and clang for WASI on the PATH.
+"""
+
+import csv
+import datetime as dt
+import gzip
+import os
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+READINGS = [("Oslo", 1994, 5.7), ("São Paulo", 2001, 19.25), ("Vostok", 2010, -55.0), ("Timbuktu", 2024, None)]
+
+
+def run_page(fletch, page, folder, tools):
+    (tools / "fletch").symlink_to(fletch.binary)
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("FLETCH", "MAKE"))}
+    env |= {"PATH": f"{tools}{os.pathsep}{env['PATH']}", "CHECKOUT": str(CHECKOUT)}
+    env |= {"GOPROXY": "off", "GOFLAGS": "", "CARGO_NET_OFFLINE": "true"}
+    blocks = re.findall(r"^```sh\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks
+    for block in blocks:
+        done = subprocess.run(["sh", "-eu", "-c", block], cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.fixture(scope="module")
+def folder(fletch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tutorial")
+    run_page(fletch, CHECKOUT / "docs/writing-a-codec.md", folder, tmp_path_factory.mktemp("bin"))
+    return folder
+
+
+def read(fletch, path, codec, *args):
+    return pa.ipc.open_stream(fletch("convert", path, "-", "--to", "arrows", "--codec", codec, *args).stdout).read_all()
+
+
+def rows(table):
+    return [tuple(row.values()) for row in table.to_pylist()]
+
+
+def test_the_files_that_the_page_writes(folder):
+    assert rows(pq.read_table(folder / "readings.parquet")) == READINGS
+    sample = (folder / "weather/sample.weather").read_bytes()
+    assert gzip.decompress((folder / "readings.weather.gz").read_bytes()) == sample.replace(b"|", b";")
+    assert (folder / "values.f64").read_bytes() == struct.pack("<2d", 1.5, -2.25)
+    with (folder / "volts.csv").open() as file:
+        volts = [(dt.datetime.fromisoformat(row["at"]), row["volts"]) for row in csv.DictReader(file)]
+    new_year = dt.datetime(2024, 1, 1, tzinfo=dt.UTC)
+    assert volts == [(new_year, "3.5"), (new_year + dt.timedelta(minutes=1), "")]
+
+
+def test_a_go_module_is_under_3_mb(folder):
+    assert (folder / "weather/weather.wasm").stat().st_size < 3_000_000
+
+
+@pytest.mark.parametrize("name", ["weather", "climate"])
+def test_both_templates_do_the_same(fletch, folder, tmp_path, name):
+    codec, sample = folder / name / f"{name}.wasm", (folder / name / f"sample.{name}").read_bytes()
+    large, copy = tmp_path / f"large.{name}", tmp_path / f"copy.{name}"
+    large.write_bytes(sample * 40_000)
+    assert rows(read(fletch, large, codec)) == READINGS * 40_000
+    fletch("convert", large, copy, "--codec", codec)
+    assert copy.read_bytes() == large.read_bytes()
+    large.write_bytes(sample + b"Oslo|soon|\n")
+    failed = fletch("convert", large, tmp_path / "out.csv", "--codec", codec, status=1)
+    assert 'line 5: "soon" is not a valid year' in failed.stderr
+
+
+def test_the_c_codec(fletch, folder, tmp_path):
+    codec, values = folder / "floats/floats.wasm", [n / 4 for n in range(100_001)]
+    pq.write_table(pa.table({"value": values}), tmp_path / "in.parquet")
+    big = tmp_path / "big.f64"
+    fletch("convert", tmp_path / "in.parquet", big, "--codec", codec, "-w", "byte_order=big")
+    assert big.read_bytes() == struct.pack(f">{len(values)}d", *values)
+    assert read(fletch, big, codec, "-r", "byte_order=big")["value"].to_pylist() == values
+
+    big.write_bytes(bytes(9))
+    assert "byte 9: the file ends inside a number" in fletch("head", big, "--codec", codec, status=1).stderr
+    for column, why in [([1.0, None], "a value is null"), (["a"], "one column, of type float64")]:
+        pq.write_table(pa.table({"value": column}), tmp_path / "in.parquet")
+        assert why in fletch("convert", tmp_path / "in.parquet", tmp_path / "no.f64", "--codec", codec, status=1).stderr
