@@ -14,8 +14,8 @@ const (
 )
 
 const (
-	metadataV5   int16 = 4
-	continuation       = 0xFFFFFFFF
+	metadataV5   int16  = 4
+	continuation uint32 = 0xFFFFFFFF
 )
 
 // writeFrame writes a message's metadata, or with none the end of the stream. Like the rest of

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 )
@@ -115,7 +116,11 @@ func (f *file) skipData() {
 
 // trim drops the blanks, or the NULs of some writers, that fill out a text.
 func trim(text []byte) []byte {
+	const blanks = 0x2020202020202020
 	end := len(text)
+	for end >= 8 && binary.LittleEndian.Uint64(text[end-8:])&^blanks == 0 { // Most of a clinical file is blanks.
+		end -= 8
+	}
 	for end > 0 && text[end-1]&^' ' == 0 {
 		end--
 	}
