@@ -15,6 +15,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/location"
 	"github.com/fletchio/fletch/internal/batches"
 )
 
@@ -52,14 +53,14 @@ func (b bucket) describe(name string, size int64, modified time.Time, md5 []byte
 
 func (b bucket) stat(ctx context.Context, key string) (codec.FileInfo, error) {
 	if key == "" || strings.HasSuffix(key, "/") {
-		return codec.FileInfo{}, errFolder
+		return codec.FileInfo{}, location.ErrFolder
 	}
 	attributes, err := b.Attributes(ctx, key)
 	if err != nil {
 		return codec.FileInfo{}, cloudError(ctx, err)
 	}
 	if attributes.Metadata["hdi_isfolder"] == "true" { // Azure's hierarchical namespace
-		return codec.FileInfo{}, errFolder
+		return codec.FileInfo{}, location.ErrFolder
 	}
 	return b.describe(path.Base(key), attributes.Size, attributes.ModTime, attributes.MD5), nil
 }

@@ -135,7 +135,8 @@ func TestWeReadWhatArrowGoWrites(t *testing.T) {
 		tb, data := m.peerFile(t, 3000, append(allCompressions, compress.Codecs.Uncompressed, compress.Codecs.Snappy)...)
 		t.Log(tb.schema)
 		_, rows := decode(t, data, m.readRequest())
-		sameRows(t, rows, tb.rows())
+		// The file is the measure, not the table: arrow-go's writer misplaces some decimals below null structs.
+		sameRows(t, rows, peerDecode(t, data))
 	})
 }
 

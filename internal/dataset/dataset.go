@@ -67,6 +67,14 @@ func (e *Env) query(dir codec.Direction, uri, format string) registry.Query {
 	return registry.Query{Direction: dir, Type: e.Type, Protocol: protocol, Format: format, Storage: e.Storage.Handles(protocol)}
 }
 
+// granted checks a warehouse's URI. Storage checks its own as it opens them.
+func (e *Env) granted(uri string) error {
+	if e.Storage.Handles(location.Protocol(uri)) {
+		return nil
+	}
+	return e.Storage.Check(uri)
+}
+
 // named resolves a format that the caller gave, such as "csv.gz" or "tsv", or the empty one.
 func (e *Env) named(dir codec.Direction, uri, format string) (c Choice, err error) {
 	c.Format, c.Outer = input.CutOuter(strings.ToLower(format))

@@ -72,7 +72,7 @@ func (d *Dataset) find(ctx context.Context) (err error) {
 	case d.URI == "":
 		return codec.Errorf(codec.ErrInvalidArgument, "there is no URI to read")
 	}
-	if err := e.Storage.Check(d.URI); err != nil {
+	if err := e.granted(d.URI); err != nil {
 		return at(d.URI, err)
 	}
 	if stored := e.Storage.Handles(location.Protocol(d.URI)); !stored || d.Source.Format != "" {

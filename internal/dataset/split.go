@@ -65,7 +65,7 @@ func ParseSplit(text []byte) (*Split, error) {
 }
 
 // ArrowSchema returns the schema of the split's rows.
-func (s *Split) ArrowSchema() (*arrow.Schema, error) { return ipc.ReadSchema(s.Schema, codec.Limits{}) }
+func (s *Split) ArrowSchema() (*arrow.Schema, error) { return ipc.ParseSchema(s.Schema, codec.Limits{}) }
 
 // absolute spells a local path so that it means the same in any working folder.
 func absolute(uri string) (string, error) {
@@ -223,7 +223,7 @@ func (d *Dataset) findSplit(context.Context) (err error) {
 		return codec.Errorf(codec.ErrInvalidArgument, "a split has its conditions and options from its plan, and takes no more")
 	}
 	d.URI, d.Size, e.Options = s.URI, s.Size, s.Options
-	if err := e.Storage.Check(s.URI); err != nil && s.Part != nil {
+	if err := e.granted(s.URI); err != nil {
 		return at(s.URI, err)
 	}
 	if d.Choice, err = d.plannedCodec(s.URI, s.Format); err != nil {

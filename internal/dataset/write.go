@@ -94,7 +94,7 @@ func (d *Destination) choose(ctx context.Context) (err error) {
 	e, format := d.env, d.Target.Format
 	stream := d.Writer != nil || d.URI == location.Stdio
 	if d.Writer == nil {
-		if err := e.Storage.Check(d.URI); err != nil {
+		if err := e.granted(d.URI); err != nil {
 			return err
 		}
 	}
