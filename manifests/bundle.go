@@ -198,3 +198,15 @@ func withoutModule(text []byte) ([]byte, error) {
 	}
 	return out.Bytes(), err
 }
+
+// UnpackPinned is like [Unpack], but first checks that file has the given SHA-256, in hex.
+func UnpackPinned(file []byte, pin string, limits codec.Limits) (*Bundle, error) {
+	if sum := digest(file); sum != pin && int64(len(file)) <= limits.WithDefaults().Module {
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "it has the sha256 %s, and the pin says %q", sum, pin)
+	}
+	b, err := Unpack(file, limits)
+	if err == nil {
+		b.SHA256 = pin
+	}
+	return b, err
+}

@@ -181,10 +181,10 @@ func (d *Dataset) Read(ctx context.Context) (array.RecordReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, err = d.env.projected(ctx, r, d.Want); err != nil {
+	if r, err = d.env.Select(ctx, r, d.Source); err != nil {
 		return nil, d.suggesting(ctx, err)
 	}
-	return limited(ctx, r, d.Limit, d.SchemaOnly), nil
+	return r, nil
 }
 
 // suggesting lets an unknown column's error choose among all columns, and not just those that were read.
@@ -219,6 +219,15 @@ func (d *Dataset) Consume(ctx context.Context, use func(array.RecordReader) erro
 		}
 		cause, wider.file.forced, wider.file.schema = err, wider.schema, nil
 	}
+}
+
+// Select applies a source's columns and limit to batches that are at hand. It takes over r, also when it fails.
+func (e *Env) Select(ctx context.Context, r array.RecordReader, src Source) (array.RecordReader, error) {
+	r, err := e.projected(ctx, r, src.Want)
+	if err != nil {
+		return nil, err
+	}
+	return limited(ctx, r, src.Limit, src.SchemaOnly), nil
 }
 
 // projected takes over r, also when it fails.

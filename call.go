@@ -1,0 +1,133 @@
+package fletch
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/budget"
+	"github.com/fletchio/fletch/internal/dataset"
+	"github.com/fletchio/fletch/internal/location"
+)
+
+// Usage is what one read or one write used. A [Copy] is one of each.
+type Usage struct {
+	// Tenant is empty for an engine that is not one.
+	Tenant    string
+	Direction codec.Direction
+	// URI has no password or query. It is empty for an [io.Reader] or [io.Writer].
+	URI string
+	// Codec is its name, or empty if the call failed before one was chosen.
+	Codec string
+	// CPU is the time spent in the sandbox, which the cpu limit counts. It is zero for a native codec.
+	CPU time.Duration
+	// Elapsed includes waits for the tenant's queue, storage and the caller.
+	Elapsed time.Duration
+	// PeakMemory is the most bytes of guest memory and Arrow buffers that were held at once.
+	PeakMemory int64
+	// Bytes is the stored bytes that were read or written.
+	Bytes int64
+	Rows  int64
+	// Err is nil if the call succeeded, or its reader was released early.
+	Err error
+}
+
+// call is one read or one write, with its budget and its place in the tenant's queue.
+type call struct {
+	*dataset.Env
+	engine *Engine
+	ctx    context.Context
+	cancel func()
+	start  time.Time
+	usage  Usage
+	rows   atomic.Int64
+
+	// unreported is set for a value in memory, which costs no codec or storage.
+	unreported bool
+	entered bool
+	ended   sync.Once
+}
+
+// begin starts a call, which must be ended.
+func (e *Engine) begin(ctx context.Context, dir codec.Direction, uri, typeName string, o *options) *call {
+	limits := o.limits.Or(e.limits)
+	b := budget.New(limits, e.queue, e.logger)
+	settings := codec.Settings{Threads: cmp.Or(o.threads, e.threads), BatchRows: o.batchRows, Allocator: o.allocator, Limits: limits}.WithDefaults()
+	if e.host != nil || e.usage != nil {
+		settings.Allocator = b.Memory.Allocator(settings.Allocator, 0)
+	}
+	c := &call{engine: e, start: time.Now(), usage: Usage{Tenant: e.name, Direction: dir, URI: location.Redact(uri)}}
+	c.Env = &dataset.Env{
+		Storage: e.store, Codecs: e.codecs, Type: typeName, Settings: settings, Options: o.codec[dir],
+		Budget: b, Metered: e.host != nil || limits.Output != 0,
+	}
+	ctx, cancel := context.WithCancelCause(b.Attach(ctx))
+	if e.life.Err() != nil {
+		cancel(errClosed)
+	}
+	forget := context.AfterFunc(e.life, func() { cancel(errClosed) })
+	ctx, stop := budget.Deadline(ctx, limits.Wall, codec.Exceeded("wall", int64(limits.Wall)))
+	c.ctx, c.cancel = ctx, func() { forget(); stop(); cancel(nil) }
+	return c
+}
+
+// enter waits for the call's turn, unless it has had it.
+func (c *call) enter() error {
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	if c.entered {
+		return nil
+	}
+	err := c.engine.queue.Enter(c.ctx, c.usage.Direction)
+	c.entered = err == nil
+	return err
+}
+
+func (c *call) chose(choice dataset.Choice) {
+	if choice.Codec != nil {
+		c.usage.Codec = choice.Codec.Name
+	}
+}
+
+// end frees what the call holds and reports it, the first time that it is called.
+func (c *call) end(err error) {
+	c.ended.Do(func() {
+		c.cancel()
+		if c.entered {
+			c.engine.queue.Leave(c.usage.Direction)
+		}
+		u := c.usage
+		u.CPU, u.Elapsed, u.PeakMemory, u.Rows, u.Err = c.Budget.CPU(), time.Since(c.start), c.Budget.Memory.Close(), c.rows.Load(), err
+		if u.Direction == codec.Decode {
+			u.Bytes = c.Budget.Input()
+		}
+		if c.engine.usage != nil && !c.unreported {
+			c.engine.usage(u)
+		}
+	})
+}
+
+// counted takes over r and counts its rows, from zero. each sees every batch, and stop is as in [batches.NewReader].
+func (c *call) counted(r array.RecordReader, each func(arrow.RecordBatch) error, stop func(error)) array.RecordReader {
+	c.rows.Store(0)
+	return batches.NewReader(c.ctx, r.Schema(), func() (arrow.RecordBatch, error) {
+		batch, err := batches.Take(r)
+		if err != nil {
+			return nil, err
+		}
+		c.rows.Add(batch.NumRows())
+		if err := each(batch); err != nil {
+			batch.Release()
+			return nil, err
+		}
+		return batch, nil
+	}, stop)
+}

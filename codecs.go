@@ -1,0 +1,155 @@
+package fletch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/manifests"
+)
+
+// LoadCodec checks and compiles a packed codec, which may come from anyone. It is searched before the
+// codecs that the engine was made with, and replaces a loaded one of the same name. Calls that are
+// running keep the codec that they started with. The engine keeps wasm, which must not change.
+func (e *Engine) LoadCodec(ctx context.Context, wasm []byte) (err error) {
+	defer fault.Recover(&err, codec.ErrInvalidArgument)
+	bundle, err := manifests.Unpack(wasm, e.limits)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	err = e.admit(bundle.Name, int64(len(wasm)))
+	e.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	// Compiling is work too. Like a read it waits for nothing else, so it can share their queue.
+	if err := e.queue.Enter(ctx, codec.Decode); err != nil {
+		return err
+	}
+	defer e.queue.Leave(codec.Decode)
+	loaded, err := e.runtime.Compile(ctx, bundle)
+	if err != nil {
+		return err
+	}
+	return e.install(bundle, loaded)
+}
+
+// LoadCodecFrom is like [Engine.LoadCodec], for a packed codec at URI#sha256=HEX. An engine that is not
+// a tenant also takes a local manifest, packed codec or folder of them, with no pin.
+// The code is compiled when it is first used.
+func (e *Engine) LoadCodecFrom(ctx context.Context, uri string) (err error) {
+	defer fault.Recover(&err, codec.ErrInvalidArgument)
+	uri, pin, pinned := strings.Cut(uri, "#sha256=")
+	var bundles []*manifests.Bundle
+	switch protocol, path := location.Cut(uri); {
+	case pinned:
+		var bundle *manifests.Bundle
+		bundle, err = e.fetchBundle(ctx, uri, strings.ToLower(pin))
+		bundles = append(bundles, bundle)
+	case protocol == location.Local && path == uri && e.host == nil:
+		bundles, err = localBundles(uri, e.limits)
+	default:
+		err = invalid("%s: a codec from storage must be pinned, as URI#sha256=HEX", location.Redact(uri))
+	}
+	if err != nil {
+		return err
+	}
+	return e.loadLazily(bundles, e.install)
+}
+
+func (e *Engine) fetchBundle(ctx context.Context, uri, pin string) (*manifests.Bundle, error) {
+	file, err := e.store.Open(ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	wasm, err := io.ReadAll(io.LimitReader(file, e.limits.WithDefaults().Module+1))
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := manifests.UnpackPinned(wasm, pin, e.limits)
+	return bundle, fault.At(location.Redact(uri), err)
+}
+
+func localBundles(path string, limits codec.Limits) ([]*manifests.Bundle, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, codec.Errorf(codec.ErrNotFound, "%s: no such codec file or folder", path)
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		folder, name := filepath.Split(path)
+		bundle, err := manifests.Load(os.DirFS(filepath.Clean(folder)), name, limits)
+		if err != nil && folder != "" {
+			err = fault.At(filepath.Clean(folder), err)
+		}
+		return []*manifests.Bundle{bundle}, err
+	}
+	bundles, err := manifests.LoadAll(os.DirFS(path), limits)
+	if err == nil && len(bundles) == 0 {
+		err = codec.Errorf(codec.ErrNotFound, "the folder has no .toml or .wasm file")
+	}
+	return bundles, fault.At(path, err)
+}
+
+// loadLazily checks every bundle before it adds any.
+func (e *Engine) loadLazily(bundles []*manifests.Bundle, add func(*manifests.Bundle, codec.Codec) error) (err error) {
+	loaded := make([]codec.Codec, len(bundles))
+	for i, bundle := range bundles {
+		if e.pinned && bundle.SHA256 == "" {
+			return invalid("codec %s: this host needs a sha256, in the manifest or as URI#sha256=HEX", bundle.Name)
+		}
+		if loaded[i], err = e.runtime.Load(bundle); err != nil {
+			return err
+		}
+	}
+	for i, bundle := range bundles {
+		if err := add(bundle, loaded[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) install(bundle *manifests.Bundle, loaded codec.Codec) error {
+	if !e.hasType(loaded.Type) {
+		return invalid("codec %s: the type %q has no adapter; add one with WithType", loaded.Name, loaded.Type)
+	}
+	if loaded.Protocol != codec.AnyStorage && !e.store.Handles(loaded.Protocol) {
+		return invalid(`codec %s: the protocol %q is not one of storage; write "*" for any`, loaded.Name, loaded.Protocol)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.life.Err() != nil {
+		return errClosed
+	}
+	size := int64(len(bundle.Wasm))
+	if err := e.admit(bundle.Name, size); err != nil {
+		return err
+	}
+	if err := e.codecs.Replace(loaded); err != nil {
+		return err
+	}
+	e.modules[bundle.Name] = size
+	return nil
+}
+
+// UnloadCodec removes a codec that [Engine.LoadCodec] or [Engine.LoadCodecFrom] added. Running calls finish with it.
+func (e *Engine) UnloadCodec(name string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.modules, name)
+	return e.codecs.Unregister(name)
+}
+
+// Codecs lists the codecs that the engine can choose, in the order of their names.
+func (e *Engine) Codecs() []codec.Codec { return e.codecs.Codecs() }

@@ -1,0 +1,132 @@
+package fletch
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/shard"
+)
+
+// Option changes one call. A call that only reads passes over the options for writing.
+type Option func(*options)
+
+type options struct {
+	columns []string
+	limit   *int64
+	where   []codec.Condition
+	probes  int
+	codec   map[codec.Direction]map[string]string
+
+	mode     codec.Mode
+	layout   shard.Layout
+	replace  []codec.Condition
+	metadata map[string]string
+	summary  *Summary
+	hash     func(any) (string, error)
+
+	limits             codec.Limits
+	threads, batchRows int
+	allocator          memory.Allocator
+	progress           func(done, total int64)
+}
+
+func gather(given []Option) (*options, error) {
+	o := &options{codec: map[codec.Direction]map[string]string{codec.Decode: {}, codec.Encode: {}}, metadata: map[string]string{}}
+	for _, option := range given {
+		option(o)
+	}
+	if o.limit != nil && *o.limit < 0 || o.probes < 0 || o.threads < 0 || o.batchRows < 0 {
+		return nil, invalid("a number of rows, files or threads cannot be negative")
+	}
+	return o, o.limits.Validate()
+}
+
+// Columns keeps the named columns, in this order. A name such as "a.b" is the column of that exact name if
+// there is one, and otherwise the field b of the column a. It wins over the Frame's own columns.
+func Columns(names ...string) Option {
+	return func(o *options) { o.columns = append([]string{}, names...) }
+}
+
+// Limit keeps the first n rows. With 0, only the schema is read.
+func Limit(n int64) Option { return func(o *options) { o.limit = &n } }
+
+// Where reads only the partitions that meet every condition. Files of other partitions are not opened.
+func Where(conditions ...codec.Condition) Option {
+	return func(o *options) { o.where = append(o.where, conditions...) }
+}
+
+// ProbeFiles sets how many of a folder's files have their schemas read at once. The default is 64.
+func ProbeFiles(n int) Option { return func(o *options) { o.probes = n } }
+
+// ReadOption sets an option of the codec that reads.
+func ReadOption(name, value string) Option {
+	return func(o *options) { o.codec[codec.Decode][name] = value }
+}
+
+// WriteOption sets an option of the codec that writes.
+func WriteOption(name, value string) Option {
+	return func(o *options) { o.codec[codec.Encode][name] = value }
+}
+
+// Mode says what to do if the destination exists. The default is [codec.ModeError].
+func Mode(mode codec.Mode) Option { return func(o *options) { o.mode = mode } }
+
+// ReplaceWhere makes an overwrite of a Delta or BigQuery table replace only the rows that meet every condition.
+func ReplaceWhere(conditions ...codec.Condition) Option {
+	return func(o *options) { o.replace = append(o.replace, conditions...) }
+}
+
+// PartitionBy writes a key=value folder for each value of the columns.
+func PartitionBy(columns ...string) Option {
+	return func(o *options) { o.layout.PartitionBy = slices.Clone(columns) }
+}
+
+// MaxRowsPerFile writes a folder of files with at most n rows each.
+func MaxRowsPerFile(n int64) Option { return func(o *options) { o.layout.MaxRows = n } }
+
+// MinRowsPerFile holds a partition's rows back until there are n, or the input ends, so that files are not small.
+func MinRowsPerFile(n int64) Option { return func(o *options) { o.layout.MinRows = n } }
+
+// MaxOpenFiles bounds the files that a partitioned write has open at once.
+func MaxOpenFiles(n int) Option { return func(o *options) { o.layout.MaxOpen = n } }
+
+// Metadata adds to the metadata of the schema that is written.
+func Metadata(values map[string]string) Option {
+	return func(o *options) { maps.Copy(o.metadata, values) }
+}
+
+// Summarize makes a write that succeeds fill in a summary of its rows, as [Describe] would give.
+func Summarize(into *Summary) Option { return func(o *options) { o.summary = into } }
+
+// HashFunc computes the Hash of the Frame that is returned when a value of type T is written.
+// It runs before the write.
+func HashFunc[T any](hash func(T) (string, error)) Option {
+	return func(o *options) {
+		o.hash = func(value any) (string, error) {
+			typed, ok := value.(T)
+			if !ok {
+				return "", invalid("the hash function takes a %T, and the value is a %T", typed, value)
+			}
+			return hash(typed)
+		}
+	}
+}
+
+// Limits sets limits for this call. Fields that are zero stay the engine's.
+func Limits(limits codec.Limits) Option { return func(o *options) { o.limits = limits.Or(o.limits) } }
+
+// Threads sets how many goroutines this call keeps busy.
+func Threads(n int) Option { return func(o *options) { o.threads = n } }
+
+// BatchRows asks decoders for batches of about n rows. The default is 65,536.
+func BatchRows(n int) Option { return func(o *options) { o.batchRows = n } }
+
+// Allocator sets where Arrow memory comes from.
+func Allocator(mem memory.Allocator) Option { return func(o *options) { o.allocator = mem } }
+
+// Progress calls report after each batch, with the stored bytes read so far and their total, which is 0
+// if it is not known. The calls come one at a time, from any goroutine.
+func Progress(report func(done, total int64)) Option { return func(o *options) { o.progress = report } }

@@ -1,0 +1,166 @@
+package fletch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/dataset"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/location"
+	"github.com/fletchio/fletch/internal/summary"
+)
+
+// Write stores a value of any type that [Read] returns, and returns the Frame that reads it back.
+// It does not release the value. With no URI, the table goes below the engine's raw-data prefix.
+//
+// A file appears whole or not at all, and by default nothing is replaced. A URI that ends in a slash
+// or has no extension is a folder.
+func Write(ctx context.Context, eng *Engine, dst Frame, value any, options ...Option) (Frame, error) {
+	return Copy(ctx, eng, dst, Wrap(value), options...)
+}
+
+// Store makes sure that a Frame is stored, and returns its stored form. A wrapped value is written the
+// first time, to the Frame's URI or below the engine's raw-data prefix. Any other Frame is returned as it is.
+func Store(ctx context.Context, eng *Engine, f Frame, options ...Option) (Frame, error) {
+	if w := f.wrapped; w != nil {
+		w.storing.Lock()
+		defer w.storing.Unlock()
+		if f.current().wrapped != nil {
+			stored, err := Copy(ctx, eng, Frame{URI: f.URI, Format: f.Format, Hash: f.Hash}, Frame{wrapped: w}, options...)
+			if err != nil {
+				return Frame{}, err
+			}
+			w.mu.Lock()
+			w.stored = &stored
+			w.mu.Unlock()
+		}
+	}
+	return f.portable()
+}
+
+// Copy streams the table at src into dst, as [Read] and [Write] would, in memory that does not follow its size.
+func Copy(ctx context.Context, eng *Engine, dst, src Frame, options ...Option) (_ Frame, err error) {
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	o, err := gather(options)
+	if err != nil {
+		return Frame{}, err
+	}
+	if dst.reader != nil || dst.split != nil || dst.wrapped != nil {
+		return Frame{}, invalid("the destination must be a URI or a writer; it comes before the source")
+	}
+	result, typeName := Frame{Hash: dst.Hash, Type: cmp.Or(src.Type, codec.TypeArrow)}, codec.TypeArrow
+	if src = src.current(); src.wrapped != nil {
+		from, err := eng.adapterOfValue(src.wrapped.value)
+		if err == nil && o.hash != nil && result.Hash == "" {
+			result.Hash, err = o.hash(src.wrapped.value)
+		}
+		if err != nil {
+			return Frame{}, err
+		}
+		result.Type, typeName = from.name, from.name
+	} else if o.allocator == nil {
+		o.allocator = &arrays.Pool{} // No caller sees these batches.
+	}
+	if dst.URI == "" && dst.writer == nil {
+		if dst.URI, err = eng.rawURI(typeName); err != nil {
+			return Frame{}, err
+		}
+	}
+	w := &sink{call: eng.begin(ctx, codec.Encode, dst.URI, typeName, o), options: o}
+	defer func() { w.end(err) }()
+	defer fault.Recover(&err, codec.ErrCodecFault)
+	if err := w.copy(ctx, dst, src); err != nil {
+		return Frame{}, err
+	}
+	result.URI, result.Format = w.to.URI, w.to.Name()
+	// After the other modes the table holds more than these rows, and may have more columns.
+	if w.schema != nil && w.to.Mode != codec.ModeAppend && w.to.Mode != codec.ModeOverwritePartitions && o.replace == nil {
+		result.Columns = columnsOf(w.schema)
+	}
+	if w.summary != nil {
+		*o.summary = summarize(w.summary, result.URI, result.Format, w.to.Bytes())
+	}
+	return result, nil
+}
+
+func (e *Engine) rawURI(typeName string) (string, error) {
+	if len(e.rawPrefixes) == 0 {
+		return "", invalid("there is no URI to write; give one, or make the engine with WithRawPrefix")
+	}
+	protocol := cmp.Or(e.codecs.DefaultProtocol(codec.Encode, typeName), e.codecs.DefaultProtocol(codec.Encode, codec.TypeArrow))
+	chosen := slices.IndexFunc(e.rawPrefixes, func(prefix string) bool { return location.Protocol(prefix) == protocol })
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return location.Join(e.rawPrefixes[max(chosen, 0)], hex.EncodeToString(id[:])), nil
+}
+
+// sink is a write.
+type sink struct {
+	*call
+	options *options
+	to      *dataset.Destination
+	schema  *arrow.Schema
+	summary *summary.Collector
+}
+
+func (w *sink) copy(ctx context.Context, dst, src Frame) (err error) {
+	o := w.options
+	if w.ctx.Err() != nil {
+		return context.Cause(w.ctx)
+	}
+	target := dataset.Target{URI: dst.URI, Writer: dst.writer, Format: dst.Format, Mode: o.mode, Layout: o.layout, Where: o.replace}
+	if w.to, err = dataset.Prepare(w.ctx, w.Env, target); err != nil {
+		return err
+	}
+	if w.chose(w.to.Choice); w.to.Skip {
+		return nil
+	}
+	defer func() { w.usage.Bytes = w.to.Bytes() }()
+	s, err := w.engine.open(ctx, src, tableAdapter, o)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(w.ctx, s.cancel)()
+	return s.consume(w.write, w.to.Repeatable)
+}
+
+// write takes its place in the queue only once its read has one.
+func (w *sink) write(in array.RecordReader) error {
+	if err := w.enter(); err != nil {
+		return err
+	}
+	w.schema = in.Schema()
+	in.Retain()
+	if len(w.options.metadata) > 0 {
+		values := w.schema.Metadata().ToMap()
+		maps.Copy(values, w.options.metadata)
+		metadata := arrow.MetadataFrom(values)
+		w.schema = arrow.NewSchema(w.schema.Fields(), &metadata)
+		in = batches.Map(w.ctx, in, w.schema, func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+			return array.NewRecordBatch(w.schema, batch.Columns(), batch.NumRows()), nil
+		})
+	}
+	defer in.Release()
+	each := func(arrow.RecordBatch) error { return nil }
+	if w.options.summary != nil {
+		w.summary = summary.New(w.schema)
+		each = w.summary.Add
+	}
+	rows := w.counted(in, each, nil)
+	defer rows.Release()
+	err := w.to.Write(w.ctx, rows)
+	if w.to.Skip {
+		w.schema, w.summary = nil, nil
+	}
+	return err
+}
