@@ -51,8 +51,8 @@ type call struct {
 
 	// unreported is set for a value in memory, which costs no codec or storage.
 	unreported bool
-	entered bool
-	ended   sync.Once
+	entered    bool
+	ended      sync.Once
 }
 
 // begin starts a call, which must be ended.

@@ -79,7 +79,7 @@ func Copy(ctx context.Context, eng *Engine, dst, src Frame, options ...Option) (
 	w := &sink{call: eng.begin(ctx, codec.Encode, dst.URI, typeName, o), options: o}
 	defer func() { w.end(err) }()
 	defer fault.Recover(&err, codec.ErrCodecFault)
-	if err := w.copy(ctx, dst, src); err != nil {
+	if err := w.copy(dst, src); err != nil {
 		return Frame{}, err
 	}
 	result.URI, result.Format = w.to.URI, w.to.Name()
@@ -113,7 +113,7 @@ type sink struct {
 	summary *summary.Collector
 }
 
-func (w *sink) copy(ctx context.Context, dst, src Frame) (err error) {
+func (w *sink) copy(dst, src Frame) (err error) {
 	o := w.options
 	if w.ctx.Err() != nil {
 		return context.Cause(w.ctx)
@@ -126,11 +126,10 @@ func (w *sink) copy(ctx context.Context, dst, src Frame) (err error) {
 		return nil
 	}
 	defer func() { w.usage.Bytes = w.to.Bytes() }()
-	s, err := w.engine.open(ctx, src, tableAdapter, o)
+	s, err := w.engine.open(w.ctx, src, tableAdapter, o)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(w.ctx, s.cancel)()
 	return s.consume(w.write, w.to.Repeatable)
 }
 

@@ -155,3 +155,16 @@ func Map(ctx context.Context, r array.RecordReader, schema *arrow.Schema, change
 func Empty(ctx context.Context, schema *arrow.Schema) array.RecordReader {
 	return NewReader(ctx, schema, func() (arrow.RecordBatch, error) { return nil, io.EOF }, nil)
 }
+
+// Sliced takes over a batch, and returns it in pieces of at most so many rows.
+func Sliced(ctx context.Context, batch arrow.RecordBatch, rows int) array.RecordReader {
+	var done int64
+	return NewReader(ctx, batch.Schema(), func() (arrow.RecordBatch, error) {
+		if done == batch.NumRows() {
+			return nil, io.EOF
+		}
+		start := done
+		done = min(done+int64(rows), batch.NumRows())
+		return batch.NewSlice(start, done), nil
+	}, func(error) { batch.Release() })
+}
