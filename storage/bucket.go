@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"path"
 	"regexp"
 	"strings"
@@ -15,8 +16,8 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/fletchio/fletch/codec"
-	"github.com/fletchio/fletch/internal/location"
 	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/location"
 )
 
 // bucket is an object store.
@@ -26,8 +27,16 @@ type bucket struct {
 	exact bool
 }
 
-// signed matches the query of a URL in an error, where a signature or token would be.
-var signed = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
+// signed matches a URL in an error, with its user and its query, where a password or a signature would be.
+var signed = regexp.MustCompile(`(https?://)(?:[^\s"/]*@)?([^\s"?]*)(?:\?[^\s"]*)?`)
+
+// ruled matches the lines that Azure draws in an error, and the response's body, which can quote the request.
+var ruled = regexp.MustCompile(`(?s)-{20,}|<\?xml.*`)
+
+// absent is false for a host that cannot be found, which azureblob takes for a missing file.
+func absent(err error) bool {
+	return gcerrors.Code(err) == gcerrors.NotFound && !errors.As(err, new(*net.DNSError))
+}
 
 // cloudError gives an error its kind. It keeps the text alone, because an SDK's error holds the request.
 func cloudError(ctx context.Context, err error) error {
@@ -36,10 +45,11 @@ func cloudError(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case gcerrors.Code(err) == gcerrors.NotFound:
+	case absent(err):
 		return errNotFound
 	default:
-		return errors.New(strings.Join(strings.Fields(signed.ReplaceAllString(err.Error(), "$1")), " "))
+		text := ruled.ReplaceAllString(signed.ReplaceAllString(err.Error(), "$1$2"), "")
+		return errors.New(strings.Join(strings.Fields(text), " "))
 	}
 }
 
@@ -83,7 +93,7 @@ func (b bucket) list(ctx context.Context, key string) iter.Seq2[codec.FileInfo, 
 			switch {
 			case batches.IsEnd(err):
 				return
-			case gcerrors.Code(err) == gcerrors.NotFound:
+			case absent(err):
 				yield(codec.FileInfo{}, codec.Errorf(codec.ErrNotFound, "no such bucket"))
 				return
 			case err != nil:
@@ -101,7 +111,7 @@ func (b bucket) remove(ctx context.Context, key string) error {
 	if key == "" || strings.HasSuffix(key, "/") {
 		return nil
 	}
-	if err := b.Delete(ctx, key); gcerrors.Code(err) != gcerrors.NotFound {
+	if err := b.Delete(ctx, key); !absent(err) {
 		return cloudError(ctx, err)
 	}
 	return nil
@@ -112,7 +122,7 @@ const mostCopied = 5 << 30
 
 func (b bucket) move(ctx context.Context, from, to string) error {
 	info, err := b.stat(ctx, from)
-	if err != nil {
+	if err != nil || from == to {
 		return err
 	}
 	if info.Size <= mostCopied {
@@ -138,101 +148,4 @@ func (b bucket) relay(ctx context.Context, from, to string, info codec.FileInfo)
 		return err
 	}
 	return target.Commit()
-}
-
-// partSize is one part of an upload. S3 takes 10,000 of them.
-const partSize = 16 << 20
-
-func (b bucket) create(ctx context.Context, key string, replace bool) (codec.Upload, error) {
-	if key == "" || strings.HasSuffix(key, "/") {
-		return nil, codec.Errorf(codec.ErrInvalidArgument, "it is a folder, not a file")
-	}
-	if !replace { // This only spares an upload. A caller who may write and not read gets past it.
-		if exists, _ := b.Exists(ctx, key); exists {
-			return nil, errExists
-		}
-	}
-	return &upload{ctx: ctx, bucket: b.Bucket, key: key, replace: replace}, nil
-}
-
-// upload holds a small object in memory, which spares it a whole part's buffer, and streams a large one.
-type upload struct {
-	ctx     context.Context
-	bucket  *blob.Bucket
-	key     string
-	replace bool
-
-	start  []byte
-	writer *blob.Writer
-	cancel context.CancelFunc
-	done   bool
-}
-
-const mostHeld = 1 << 20
-
-func (u *upload) begin(bufferSize int) (err error) {
-	ctx, cancel := context.WithCancel(u.ctx)
-	options := &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: !u.replace, BufferSize: bufferSize, MaxConcurrency: 4}
-	if u.writer, err = u.bucket.NewWriter(ctx, u.key, options); err != nil {
-		cancel()
-		return err
-	}
-	u.cancel = cancel
-	_, err = u.writer.Write(u.start)
-	u.start = nil
-	return err
-}
-
-func (u *upload) Write(p []byte) (int, error) {
-	if u.done {
-		return 0, io.ErrClosedPipe
-	}
-	if u.writer == nil {
-		if len(u.start)+len(p) <= mostHeld {
-			u.start = append(u.start, p...)
-			return len(p), nil
-		}
-		if err := u.begin(partSize); err != nil {
-			return 0, u.explain(err)
-		}
-	}
-	n, err := u.writer.Write(p)
-	return n, u.explain(err)
-}
-
-func (u *upload) Commit() error {
-	if u.done {
-		return io.ErrClosedPipe
-	}
-	defer u.Abort()
-	if u.writer == nil {
-		if err := u.begin(0); err != nil {
-			return u.explain(err)
-		}
-	}
-	writer := u.writer
-	u.writer = nil
-	return u.explain(writer.Close())
-}
-
-func (u *upload) explain(err error) error {
-	switch {
-	case err == nil || u.ctx.Err() != nil:
-	case gcerrors.Code(err) == gcerrors.NotFound:
-		return codec.Errorf(codec.ErrNotFound, "no such bucket")
-	case u.replace:
-	case gcerrors.Code(err) == gcerrors.FailedPrecondition, gcerrors.Code(err) == gcerrors.AlreadyExists:
-		return errExists
-	}
-	return cloudError(u.ctx, err)
-}
-
-func (u *upload) Abort() {
-	if u.done, u.start = true, nil; u.cancel != nil {
-		u.cancel()
-	}
-	if u.writer != nil {
-		_ = u.writer.Close() // With its context ended, it writes nothing.
-		u.writer = nil
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
@@ -29,6 +31,8 @@ type object struct {
 	info   codec.FileInfo
 	whole  func() ([]byte, error)
 	stream download
+	// stamp is the time in the first response. Attributes give another on GCS, once an object's metadata has changed.
+	stamp atomic.Pointer[time.Time]
 }
 
 func newObject(ctx context.Context, b *blob.Bucket, key string, info codec.FileInfo) *object {
@@ -106,7 +110,7 @@ type download struct {
 	body          *blob.Reader
 }
 
-var errChanged = errors.New("the file was replaced while it was being read")
+var errChanged = errors.New("the file was replaced while it was being read, or the server unpacks it because of its Content-Encoding")
 
 func (d *download) Read(p []byte) (n int, err error) {
 	if d.position >= d.end {
@@ -117,8 +121,9 @@ func (d *download) Read(p []byte) (n int, err error) {
 			if d.body, err = d.bucket.NewRangeReader(d.ctx, d.key, d.position, d.end-d.position, nil); err != nil {
 				return 0, cloudError(d.ctx, err)
 			}
-			// A caching proxy may leave the time out.
-			if at := d.body.ModTime(); d.body.Size() != d.info.Size || !at.IsZero() && at.Unix() != d.info.Modified.Unix() {
+			at := d.body.ModTime()
+			d.stamp.CompareAndSwap(nil, &at)
+			if d.body.Size() != d.info.Size || !at.Equal(*d.stamp.Load()) {
 				d.close()
 				return 0, errChanged
 			}

@@ -172,8 +172,8 @@ func (s *Store) openBucket(ctx context.Context, protocol, name string) (*blob.Bu
 	b := s.opened[protocol+"://"+name]
 	if b == nil {
 		var err error
-		if b, err = driver.Open(context.WithoutCancel(ctx), name); err != nil {
-			return nil, cloudError(ctx, err)
+		if b, err = driver.Open(ctx, name); err != nil {
+			return nil, fault.WithKind(codec.ErrInvalidArgument, cloudError(ctx, err))
 		}
 		s.opened[protocol+"://"+name] = b
 	}
