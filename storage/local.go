@@ -87,6 +87,9 @@ func (l local) stat(_ context.Context, key string) (codec.FileInfo, error) {
 }
 
 func (l local) create(ctx context.Context, key string, replace bool) (codec.Upload, error) {
+	if location.IsFolder(key) {
+		return nil, errFolder
+	}
 	if info, err := l.fs.Stat(key); err == nil {
 		switch {
 		case info.IsDir():

@@ -74,6 +74,7 @@ type mount struct {
 var (
 	errNotFound = codec.Errorf(codec.ErrNotFound, "no such file")
 	errExists   = codec.Errorf(codec.ErrExists, "it already exists")
+	errFolder   = codec.Errorf(codec.ErrInvalidArgument, "it is a folder, not a file")
 )
 
 // New returns a store, which the caller closes.

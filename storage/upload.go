@@ -16,7 +16,7 @@ const partSize = 16 << 20
 
 func (b bucket) create(ctx context.Context, key string, replace bool) (codec.Upload, error) {
 	if key == "" || strings.HasSuffix(key, "/") {
-		return nil, codec.Errorf(codec.ErrInvalidArgument, "it is a folder, not a file")
+		return nil, errFolder
 	}
 	if !replace { // This only spares an upload. A caller who may write and not read gets past it.
 		if exists, _ := b.Exists(ctx, key); exists {
