@@ -1,0 +1,10 @@
+//go:build wasmtime
+
+package commands
+
+import (
+	"github.com/fletchio/fletch/runtime"
+	"github.com/fletchio/fletch/runtime/wasmtime"
+)
+
+func wasmtimeEngine() (runtime.Engine, error) { return wasmtime.New(), nil }

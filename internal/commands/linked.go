@@ -1,0 +1,13 @@
+package commands
+
+import (
+	"github.com/fletchio/fletch"
+	"github.com/fletchio/fletch/manifests"
+)
+
+// linked lists the opt-in clouds and codecs that the command has.
+func linked() []fletch.EngineOption {
+	return []fletch.EngineOption{
+		fletch.WithCodecFS(manifests.Shipped),
+	}
+}
