@@ -7,4 +7,4 @@ import (
 	"github.com/fletchio/fletch/runtime/wasmtime"
 )
 
-func wasmtimeEngine() (runtime.Engine, error) { return wasmtime.New(), nil }
+func wasmtimeEngine() (runtime.Engine, error) { return wasmtime.Engine(), nil }
