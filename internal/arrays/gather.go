@@ -26,6 +26,9 @@ func NewGatherer(mem memory.Allocator, source arrow.ArrayData, plain arrow.DataT
 	return newGatherer(source, newColumn(mem, plain))
 }
 
+// Discard frees whatever Finish has not handed over. A caller whose allocator may panic defers it.
+func (g *Gatherer) Discard() { g.out.discard() }
+
 // From returns a gatherer that adds to the same array from another source of the same type.
 func (g *Gatherer) From(source arrow.ArrayData) *Gatherer { return newGatherer(source, g.out) }
 
@@ -170,6 +173,8 @@ type column struct {
 func newColumn(mem memory.Allocator, dt arrow.DataType) *column {
 	c := &column{dt: dt, layout: Storage(dt)}
 	c.missing.mem, c.offsets.mem, c.values.mem = mem, mem, mem
+	unfinished := c
+	defer func() { unfinished.discard() }()
 	if nested, ok := c.layout.(arrow.NestedType); ok {
 		for _, field := range nested.Fields() {
 			c.children = append(c.children, newColumn(mem, field.Type))
@@ -179,7 +184,18 @@ func newColumn(mem memory.Allocator, dt arrow.DataType) *column {
 	case arrow.STRING, arrow.BINARY, arrow.LIST, arrow.MAP:
 		c.appendOffset(0)
 	}
+	unfinished = nil
 	return c
+}
+
+func (c *column) discard() {
+	if c == nil {
+		return
+	}
+	memory.ReleaseBuffers([]*memory.Buffer{c.missing.finish(), c.offsets.finish(), c.values.finish()})
+	for _, child := range c.children {
+		child.discard()
+	}
 }
 
 func (c *column) appendOffset(offset int) {
@@ -310,5 +326,6 @@ func (g *growing) finish() *memory.Buffer {
 	}
 	whole := memory.NewBufferWithAllocator(g.room, g.mem)
 	defer whole.Release()
+	g.room = nil
 	return memory.SliceBuffer(whole, 0, g.size)
 }
