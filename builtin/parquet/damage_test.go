@@ -112,18 +112,22 @@ func TestDamageIsNamed(t *testing.T) {
 		{bad, "has none", handMade(ints, meta.Page{Slots: 1, Encoding: meta.RLEDictionary}, []byte{1, 2, 0})},
 		{bad, "not UTF-8", handMade(text, meta.Page{Slots: 2}, []byte("\x01\x00\x00\x00\xc3\x01\x00\x00\x00\xa9"))},
 		{bad, "not begun", handMade(list, meta.Page{Slots: 1}, []byte{2, 0, 0, 0, 2, 1, 2, 0, 0, 0, 2, 1, 1})},
-		{bad, "SNAPPY data", compressedAs(t, meta.Snappy, handMade(ints, meta.Page{Slots: 1, Size: 200 << 20}, []byte{0x80, 0x80, 0x80, 0x64, 0}))},
+		{bad, "SNAPPY data", compressedAs(t, meta.Snappy, handMade(ints, meta.Page{Slots: 1, Size: 20 << 20}, []byte{0x80, 0x80, 0x80, 0x0a, 0}))},
 		{limit, "batch limit", compressedAs(t, meta.Gzip, handMade(ints, meta.Page{Slots: 1, Size: math.MaxInt32}, []byte{0}))},
 		{limit, "batch limit", withFooter(t, handMade(list, meta.Page{Slots: 1 << 30, Encoding: meta.RLE}, endless), oneRow)},
 		{limit, "batch limit", sealed([]byte(meta.Magic), &meta.Footer{Schema: []meta.Element{{Type: meta.Group}}, Groups: []meta.RowGroup{{Rows: 1 << 62}}})},
 		{limit, "schema_depth", sealed([]byte(meta.Magic), deep)},
 	} {
 		mem := &metered{Allocator: memory.DefaultAllocator}
-		_, _, err := tryDecode(t, inputOf(c.data), codec.DecodeRequest{Settings: codec.Settings{Allocator: mem}})
+		settings, most := codec.Settings{Allocator: mem, Limits: codec.Limits{Batch: 32 << 20}}, 16<<20
+		if errors.Is(c.kind, limit) { // Buffers double on their way to the limit.
+			most = 64 << 20
+		}
+		_, _, err := tryDecode(t, inputOf(c.data), codec.DecodeRequest{Settings: settings})
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q as %v", err, c.want, c.kind)
 		}
-		if mem.held != 0 || mem.peak > 256<<20 {
+		if mem.held != 0 || mem.peak > most {
 			t.Errorf("%s: %d bytes at the peak, and %d left", c.want, mem.peak, mem.held)
 		}
 	}

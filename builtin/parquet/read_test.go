@@ -192,12 +192,12 @@ func TestARefusedAllocationEndsTheCallCleanly(t *testing.T) {
 func TestMemoryDoesNotFollowTheFile(t *testing.T) {
 	tb := noise(4, 1<<14)
 	tb.batches = slices.Repeat(tb.batches, 128)
-	settings := codec.Settings{Threads: 4, Limits: codec.Limits{Memory: 16 << 20}, Options: codec.Options{"dictionary": "false"}}
+	settings := codec.Settings{Threads: 4, Limits: codec.Limits{Memory: 16 << 20}, Options: codec.Options{"dictionary": "false", "compression": "none"}}
 	writing, reading := &metered{Allocator: memory.DefaultAllocator}, &metered{Allocator: memory.DefaultAllocator}
 	settings.Allocator = writing
 	_, err := tryEncode(t, tb, settings)
 	must(t, err)
-	data := encode(t, tb, codec.Options{"row_group_size": "100000000", "row_group_bytes": "1GiB", "dictionary": "false"})
+	data := encode(t, tb, codec.Options{"row_group_size": "100000000", "row_group_bytes": "1GiB", "dictionary": "false", "compression": "none"})
 	settings.Allocator, settings.Options = reading, nil
 	_, err = scan(t, inputOf(data), codec.DecodeRequest{Settings: settings}, func(arrow.RecordBatch) error { return nil })
 	if must(t, err); len(data) < 64<<20 || max(writing.peak, reading.peak) > 16<<20 {

@@ -32,6 +32,8 @@ func TestRefusals(t *testing.T) {
 	ints, ns := arrow.PrimitiveTypes.Int32, arrow.FixedWidthTypes.Timestamp_ns
 	tooLong := array.NewDecimal128Builder(memory.DefaultAllocator, &arrow.Decimal128Type{Precision: 5})
 	tooLong.Append(decimal128.FromI64(1 << 40))
+	partDay := array.NewDate64Builder(memory.DefaultAllocator)
+	partDay.AppendValues([]arrow.Date64{0, 5}, nil)
 	withID := arrow.Field{Name: "v", Type: ints, Metadata: arrow.NewMetadata([]string{"PARQUET:field_id"}, []string{"x"})}
 	unsupported, invalid := codec.ErrUnsupported, codec.ErrInvalidArgument
 	for _, c := range []struct {
@@ -44,7 +46,7 @@ func TestRefusals(t *testing.T) {
 		{unsupported, "the type struct<>", of(arrow.StructOf(), "[]"), nil},
 		{unsupported, "the type fixed_size_binary[0]", of(&arrow.FixedSizeBinaryType{}, "[]"), nil},
 		{unsupported, "the type decimal(5, -1)", of(&arrow.Decimal128Type{Precision: 5, Scale: -1}, "[]"), nil},
-		{unsupported, `row 2: column "v": the date64 value 5`, single(array.NewDate64Data(int64s(2, func(i int) int64 { return int64(5 * i) }).Data())), nil},
+		{unsupported, `row 2: column "v": the date64 value 5`, single(partDay.NewArray()), nil},
 		{unsupported, "-1 months", of(arrow.FixedWidthTypes.MonthInterval, `[{"months": -1}]`), nil},
 		{unsupported, "and 1ns", of(arrow.FixedWidthTypes.MonthDayNanoInterval, `[{"nanoseconds": 1}]`), nil},
 		{unsupported, "out of range in ns", of(arrow.FixedWidthTypes.Timestamp_s, "[99999999999]"), codec.Options{"coerce_timestamps": "ns"}},

@@ -63,6 +63,7 @@ func (c *column) direct(mem memory.Allocator) (arrow.ArrayData, int) {
 	defer c.expanding.Unlock()
 	if c.expanded == nil {
 		gatherer := arrays.NewGatherer(mem, c.source, c.plain)
+		defer gatherer.Discard()
 		gatherer.Append(c.start, c.rows)
 		c.expanded = gatherer.Finish()
 	}
