@@ -11,6 +11,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/fletchio/fletch/internal/fault"
 	"github.com/fletchio/fletch/internal/suggest"
 )
 
@@ -101,6 +102,15 @@ func text[T ~string](to *T) setter {
 		}
 		*to = T(s)
 		return nil
+	}
+}
+
+// shown reads text that is meant for people, and so may reach a terminal.
+func shown(to *string) setter {
+	return func(value any) error {
+		err := text(to)(value)
+		*to = fault.Printable(strings.Join(strings.Fields(*to), " "))
+		return err
 	}
 }
 

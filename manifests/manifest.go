@@ -77,7 +77,7 @@ func Parse(text []byte) (_ *Manifest, err error) {
 		err = m.read(&document{doc}, top)
 	}
 	if syntax := (toml.ParseError{}); errors.As(err, &syntax) {
-		if err = errors.New(syntax.Message); syntax.Position.Line > 0 {
+		if err = errors.New(fault.Printable(syntax.Message)); syntax.Position.Line > 0 {
 			err = fmt.Errorf("line %d: %w", syntax.Position.Line, err)
 		}
 	}
@@ -92,6 +92,7 @@ var (
 	formatName    = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,63})?$`)
 	protocolName  = regexp.MustCompile(`^(\*|[a-z][a-z0-9+.-]{0,63})$`)
 	extensionName = regexp.MustCompile(`^\.[A-Za-z0-9_-]{1,32}$`)
+	pathText      = regexp.MustCompile(`^[^\pC\p{Zl}\p{Zp}]*$`)
 	digestText    = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
 	magicText     = regexp.MustCompile(`^([0-9a-fA-F]{2}){1,256}$`)
 )
@@ -103,10 +104,10 @@ func (m *Manifest) read(d *document, top map[string]toml.Primitive) error {
 	var options toml.Primitive
 	err := d.table("", top, map[string]key{
 		"name":        d.value(matching(&m.Name, plainName, plainNameRule)),
-		"version":     d.value(text(&m.Version)),
-		"description": d.value(text(&m.Description)),
+		"version":     d.value(shown(&m.Version)),
+		"description": d.value(shown(&m.Description)),
 		"abi":         d.value(oneOf(&m.ABI, abi.V1, abi.WASI)),
-		"module":      d.value(text(&m.Module)),
+		"module":      d.value(matching(&m.Module, pathText, "a path with no control characters")),
 		"sha256":      d.value(matching(&m.SHA256, digestText, "64 hex digits")),
 		"type":        d.value(matching(&m.Type, plainName, plainNameRule)),
 		"protocol":    d.value(matching(&m.Protocol, protocolName, `"*" for any storage, or a protocol in lower case such as "s3"`)),

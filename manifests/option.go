@@ -35,7 +35,7 @@ func readOption(d *document, name string, p toml.Primitive) (option codec.Option
 		"default":    d.value(typedValue(&option.Default, option.Type)),
 		"required":   d.value(boolean(&option.Required)),
 		"choices":    d.value(list(&option.Choices, func(to *string) setter { return typedValue(to, option.Type) })),
-		"help":       d.value(text(&option.Help)),
+		"help":       d.value(shown(&option.Help)),
 		"directions": d.value(directions(&in)),
 	})
 	switch {

@@ -1,9 +1,12 @@
 package runtime
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,14 +49,66 @@ func (d *disk) with(module []byte, compile func(folder string) error) error {
 	folder := filepath.Join(d.folder, hex.EncodeToString(sum[:]))
 	now := time.Now()
 	known := os.Chtimes(folder, now, now) == nil
-	if err := compile(folder); err != nil {
+	err := dropDamaged(folder)
+	if err == nil {
+		err = compile(folder)
+	}
+	if err != nil {
 		_ = os.RemoveAll(folder) // The cache only saves time, so none of its errors is reported.
 		return compile("")
 	}
-	if !known {
+	if seal(folder); !known {
 		d.trim()
 	}
 	return nil
+}
+
+// checksumSuffix names the file that holds another's checksum. Wasmtime keeps none, and wazero's leaves out
+// the addresses of functions, so either would jump into whatever a damaged file holds.
+const checksumSuffix = ".crc"
+
+// nativeFiles lists what an engine has put in a module's folder.
+func nativeFiles(folder string) (paths []string) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && filepath.Ext(path) != checksumSuffix {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+}
+
+func checksum(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	hash := crc32.NewIEEE()
+	_, err = io.Copy(hash, file)
+	return hash.Sum(nil), err
+}
+
+func dropDamaged(folder string) error {
+	for _, path := range nativeFiles(folder) {
+		want, _ := os.ReadFile(path + checksumSuffix)
+		if got, err := checksum(path); err != nil || !bytes.Equal(got, want) {
+			return os.RemoveAll(folder)
+		}
+	}
+	return nil
+}
+
+// seal writes the checksums that are missing. A file that is left without one is compiled again.
+func seal(folder string) {
+	for _, path := range nativeFiles(folder) {
+		if _, err := os.Stat(path + checksumSuffix); err == nil {
+			continue
+		}
+		if sum, err := checksum(path); err == nil {
+			_ = os.WriteFile(path+checksumSuffix, sum, 0o600)
+		}
+	}
 }
 
 // trim removes the modules used longest ago, until the rest fit.
@@ -71,7 +126,7 @@ func (d *disk) trim() {
 		folder := filepath.Join(d.folder, info.Name())
 		_ = filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
 			if err == nil {
-				total += max(info.Size(), mostOnDisk/4096) // The floor bounds the number of modules too.
+				total += max(info.Size(), mostOnDisk/8192) // The floor bounds the number of modules too.
 			}
 			return nil
 		})

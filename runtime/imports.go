@@ -86,7 +86,9 @@ func must(err error) {
 	}
 }
 
-func faultf(format string, args ...any) error { return codec.Errorf(codec.ErrCodecFault, format, args...) }
+func faultf(format string, args ...any) error {
+	return codec.Errorf(codec.ErrCodecFault, format, args...)
+}
 
 // span returns the memory at the pointer and length in the first two arguments.
 func (c *call) span(args []uint64) []byte {

@@ -27,6 +27,7 @@ var (
 	boundExports        = bound{"exports", 10_000}
 	boundExportName     = bound{"export_name", 1_000}
 	boundDataSegments   = bound{"data_segments", 100_000}
+	boundSegments       = bound{"segments", 1_000}
 	boundLocals         = bound{"locals", 10_000}
 	boundNesting        = bound{"nesting", 10_000}
 	boundFunctionSize   = bound{"function_size", 1 << 20}

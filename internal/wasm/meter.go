@@ -236,7 +236,7 @@ func (r *meter) copyList(id byte, most bound, out *output, item func(*cursor)) i
 
 func (r *meter) writeElements(out *output) {
 	const passive, explicit, expressions = 1, 2, 4
-	r.segments = r.copyList(sectionElement, boundElements, out, func(c *cursor) {
+	r.segments = r.copyList(sectionElement, boundSegments, out, func(c *cursor) {
 		form := c.index("form of element segment", 8)
 		out.uint(form)
 		if form&passive == 0 {
@@ -265,14 +265,6 @@ func (r *meter) writeElements(out *output) {
 	})
 }
 
-func (r *meter) writeDataCount(out *output) {
-	if c := r.section(sectionDataCount); c != nil {
-		r.dataSegments = boundDataSegments.check(c, int(c.u32()))
-		c.finish("the data count")
-		out.uint(r.dataSegments)
-	}
-}
-
 func (r *meter) writeCode(out *output) {
 	next := len(r.Module.Imports)
 	f := &function{meter: r}
@@ -287,21 +279,6 @@ func (r *meter) writeCode(out *output) {
 	if next != len(r.functions) {
 		(&cursor{at: len(r.file)}).refuse("function %d has no code", next)
 	}
-}
-
-func (r *meter) writeData(out *output) {
-	const passive, explicit = 1, 2
-	r.copyList(sectionData, boundDataSegments, out, func(c *cursor) {
-		form := c.index("form of data segment", 3)
-		out.uint(form)
-		if form == explicit {
-			out.uint(c.index("memory", r.memories))
-		}
-		if form != passive {
-			r.copyConstant(c, out)
-		}
-		out.sized(c.bytes(c.count()))
-	})
 }
 
 // writeNames keeps the names of functions. A broken name section is no reason to refuse a module.

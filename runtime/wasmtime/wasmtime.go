@@ -68,11 +68,9 @@ func (c *compiler) load(code []byte, cacheDir string) (*wasmtime.Module, error) 
 		return wasmtime.NewModule(c.engine(), code)
 	}
 	path := filepath.Join(cacheDir, "code")
-	if stored, err := os.ReadFile(path); err == nil {
-		if native, ok := unseal(stored); ok {
-			if compiled, err := wasmtime.NewModuleDeserialize(c.engine(), native); err == nil {
-				return compiled, nil
-			}
+	if native, err := os.ReadFile(path); err == nil {
+		if compiled, err := wasmtime.NewModuleDeserialize(c.engine(), native); err == nil {
+			return compiled, nil
 		}
 	}
 	compiled, err := wasmtime.NewModule(c.engine(), code)
@@ -80,7 +78,7 @@ func (c *compiler) load(code []byte, cacheDir string) (*wasmtime.Module, error) 
 		return nil, err
 	}
 	if native, err := compiled.Serialize(); err == nil {
-		_ = atomicfile.WriteFile(path, seal(native)) // A cache that cannot be written only costs time.
+		_ = atomicfile.WriteFile(path, native) // A cache that cannot be written only costs time.
 	}
 	return compiled, nil
 }

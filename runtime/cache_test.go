@@ -1,0 +1,147 @@
+package runtime_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fletchio/fletch/abi"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/engine"
+	"github.com/fletchio/fletch/internal/wasm"
+	"github.com/fletchio/fletch/runtime"
+)
+
+// counting counts an engine's compilations, and the modules that are open. It compiles once gate is closed.
+type counting struct {
+	runtime.Engine
+	gate           chan struct{}
+	compiled, open atomic.Int32
+}
+
+type countedModule struct {
+	engine.Module
+	open *atomic.Int32
+}
+
+func (c *counting) Compile(ctx context.Context, metered *wasm.Metered, folder string) (engine.Module, error) {
+	if c.compiled.Add(1); c.gate != nil {
+		<-c.gate
+	}
+	c.open.Add(1)
+	module, err := c.Engine.Compile(ctx, metered, folder)
+	return countedModule{module, &c.open}, err
+}
+
+func (m countedModule) Close() {
+	m.open.Add(-1)
+	m.Module.Close()
+}
+
+func (s sandbox) counted(t *testing.T, config runtime.Config) (sandbox, *counting) {
+	count := &counting{Engine: s.engine}
+	s.engine = count
+	return s.another(t, config), count
+}
+
+func expectEcho(t *testing.T, c codec.Codec) {
+	t.Helper()
+	if got, err := decode(t.Context(), c, fileOf(t.Context(), streamOf(people())), codec.DecodeRequest{}); err != nil || got != peopleRows {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestCodeIsCompiledOnceAndOnFirstUse(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, s sandbox) {
+		s, count := s.counted(t, runtime.Config{})
+		s.guest("announce")
+		var calls sync.WaitGroup
+		for range 20 {
+			calls.Go(func() { expectEcho(t, s.guest("echo")) })
+		}
+		if calls.Wait(); count.compiled.Load() != 1 {
+			t.Errorf("%d compilations", count.compiled.Load())
+		}
+	})
+}
+
+func TestCallerNeedNotWaitForACompilation(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, s sandbox) {
+		s, count := s.counted(t, runtime.Config{})
+		count.gate = make(chan struct{})
+		_, err := decode(t.Context(), s.guest("echo", `limits.wall = "10ms"`), fileOf(t.Context(), nil), codec.DecodeRequest{})
+		close(count.gate)
+		expect(t, err, "limit wall")
+		expectEcho(t, s.guest("echo"))
+	})
+}
+
+func TestCodeIsEvictedBySizeButNotWhileItRuns(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, s sandbox) {
+		s, count := s.counted(t, runtime.Config{CacheSize: 1})
+		stop := s.spin(t, nil)
+		for _, name := range []string{"guests/loop", "guests/trap_load", "guests/trap_divide", "echo"} {
+			must(s.Compile(t.Context(), bundleOf(sample(name+".wasm"), abi.V1)))
+		}
+		expectOpen := func(most int32) { // A compilation lets go of its module just after its callers get it.
+			for count.open.Load() > most {
+				goruntime.Gosched()
+			}
+		}
+		expectOpen(2)
+		s.Close()
+		if expectOpen(1); count.open.Load() != 1 || !errors.Is(stop(), context.Canceled) {
+			t.Error("the running guest lost its code")
+		}
+		expectOpen(0)
+		_, err := decode(t.Context(), s.guest("echo"), fileOf(t.Context(), nil), codec.DecodeRequest{})
+		expect(t, err, "invalid argument: closed")
+	})
+}
+
+func filesBelow(folder string) (files []string) {
+	must(0, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, path)
+		}
+		return err
+	}))
+	return files
+}
+
+func TestDiskCacheIsReusedAndMayBeDamaged(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, s sandbox) {
+		config := runtime.Config{CacheDir: filepath.Join(t.TempDir(), "cache")}
+		call := func() { expectEcho(t, s.another(t, config).guest("echo")) }
+		call()
+		path := filesBelow(config.CacheDir)[0]
+		written := must(os.Stat(path))
+		if call(); !os.SameFile(written, must(os.Stat(path))) {
+			t.Error("the module was compiled again")
+		}
+		good := must(os.ReadFile(path))
+		for at := 0; at < len(good); at += 1 + at/4 {
+			damaged := bytes.Clone(good)
+			damaged[at] ^= 0x70
+			must(0, os.WriteFile(path, damaged, 0o600))
+			if call(); bytes.Equal(must(os.ReadFile(path)), damaged) {
+				t.Errorf("damage at byte %d is still there", at)
+			}
+		}
+	})
+}
+
+func TestCacheFolderMustBePrivate(t *testing.T) {
+	folder := t.TempDir()
+	must(0, os.Chmod(folder, 0o777))
+	if _, err := runtime.New(runtime.Config{CacheDir: folder}); goruntime.GOOS != "windows" {
+		expect(t, err, "invalid argument: writable by no one else")
+	}
+}

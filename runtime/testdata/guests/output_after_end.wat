@@ -1,0 +1,7 @@
+;; Writes a byte after a whole stream.
+;; want: fault: more after the end
+(module
+  (import "fletch_v1" "read" (func $read (param i32 i32) (result i32)))
+  (import "fletch_v1" "write" (func $write (param i32 i32)))
+  (memory (export "memory") 1)
+  (func (export "fletch_decode") (call $write (i32.const 0) (i32.add (call $read (i32.const 0) (i32.const 65536)) (i32.const 1)))))
