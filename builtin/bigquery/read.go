@@ -1,0 +1,75 @@
+package bigquery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	bq "cloud.google.com/go/bigquery"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/warehouse"
+)
+
+func (t *tables) ReadTable(ctx context.Context, host codec.Host, req codec.TableReadRequest) (_ array.RecordReader, err error) {
+	defer func() { err = warehouse.Clean(err) }()
+	req.Settings = req.WithDefaults()
+	c, err := t.connect(ctx, host, req.URI)
+	if err != nil {
+		return nil, err
+	}
+	meta, err := c.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(meta.Schema) == 0 {
+		return nil, codec.Errorf(codec.ErrUnsupported, "the table has no columns")
+	}
+	var names []string
+	for _, place := range warehouse.Select(namesOf(meta.Schema), req.Selection) {
+		names = append(names, meta.Schema[place].Name)
+	}
+	// The Storage Read API reads no view, and its filter is text that takes no bound values.
+	if len(req.Where) > 0 || meta.Type != bq.RegularTable && meta.Type != bq.Snapshot {
+		result, err := c.materialize(ctx, meta, names, req)
+		if err != nil {
+			return nil, err
+		}
+		return c.readStreams(ctx, result, nil, req)
+	}
+	if len(names) == len(meta.Schema) {
+		names = nil
+	}
+	return c.readStreams(ctx, c.address, names, req)
+}
+
+// materialize queries the table, and returns the temporary one that holds the result.
+func (c *client) materialize(ctx context.Context, meta *bq.TableMetadata, names []string, req codec.TableReadRequest) (address, error) {
+	where, err := newPredicate(meta.Schema, req.Where)
+	if err != nil {
+		return address{}, err
+	}
+	statement := "SELECT " + quoteAll("t.", names) + " FROM " + c.sql() + " AS t"
+	if where.text != "" {
+		statement += " WHERE " + where.text
+	}
+	if req.SchemaOnly || req.Limit > 0 {
+		if req.SchemaOnly {
+			req.Limit = 0
+		}
+		statement += fmt.Sprintf(" LIMIT %d", req.Limit)
+	}
+	job, err := c.query(ctx, meta.Location, statement, where.values)
+	if err == nil {
+		job, err = c.api.JobFromIDLocation(ctx, job.ID(), job.Location()) // Polling fetched the status alone.
+	}
+	if err != nil {
+		return address{}, err
+	}
+	config, err := job.Config()
+	if query, ok := config.(*bq.QueryConfig); ok && query.Dst != nil {
+		return address{query.Dst.ProjectID, query.Dst.DatasetID, query.Dst.TableID}, nil
+	}
+	return address{}, cmp.Or(err, fmt.Errorf("job %s names no table for its result", job.ID()))
+}

@@ -1,0 +1,53 @@
+package bigquery
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	bq "cloud.google.com/go/bigquery"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// retry covers what Google's client does not repeat by itself: uploads, failed jobs and broken streams.
+func (t *tables) retry(ctx context.Context, passing func(error) bool, try func() error) error {
+	const attempts = 8
+	backoff := gax.Backoff{Initial: t.pause, Max: 30 * time.Second}
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil || attempt == attempts || !passing(err) {
+			return err
+		}
+		if gax.Sleep(ctx, backoff.Pause()) != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+var passingReasons = []string{"rateLimitExceeded", "jobRateLimitExceeded", "backendError", "jobBackendError", "internalError", "jobInternalError"}
+
+// jobMayPass is true only of a job that is known to have failed, so a new one cannot repeat its rows.
+func jobMayPass(err error) bool {
+	failure, ok := errors.AsType[*bq.Error](err)
+	return ok && slices.Contains(passingReasons, failure.Reason)
+}
+
+func requestMayPass(err error) bool {
+	if failure, ok := errors.AsType[*googleapi.Error](err); ok {
+		return failure.Code == http.StatusTooManyRequests || failure.Code >= http.StatusInternalServerError ||
+			len(failure.Errors) > 0 && slices.Contains(passingReasons, failure.Errors[0].Reason)
+	}
+	_, broken := errors.AsType[*net.OpError](err)
+	return broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func streamMayPass(err error) bool {
+	return slices.Contains([]codes.Code{codes.Unavailable, codes.ResourceExhausted, codes.Internal, codes.Aborted}, status.Code(err))
+}

@@ -1,0 +1,185 @@
+package snowflake
+
+import (
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"reflect"
+	"syscall"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	sf "github.com/snowflakedb/gosnowflake/v2"
+	"github.com/snowflakedb/gosnowflake/v2/arrowbatches"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/ordered"
+	"github.com/fletchio/fletch/internal/warehouse"
+)
+
+func (t *tables) ReadTable(ctx context.Context, host codec.Host, req codec.TableReadRequest) (array.RecordReader, error) {
+	req.Settings = req.WithDefaults()
+	at, err := parseURI(req.URI)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(req.Where) > 0:
+		return nil, codec.Errorf(codec.ErrUnsupported, "a Snowflake table has no partition columns to put a condition on; read a view or a query's ID")
+	case at.isQuery() && !warehouse.Granted(host, at.login):
+		return nil, codec.Errorf(codec.ErrInvalidArgument, "%w: a query ID can name a result from any database, so the tenant needs a grant of all of %s", fs.ErrPermission, at.login)
+	}
+	s, err := t.config.login(ctx, at)
+	if err != nil {
+		return nil, warehouse.Clean(err)
+	}
+	var r array.RecordReader
+	defer func() {
+		if r == nil {
+			_ = s.Close() // The driver never reports a failure to log out.
+		}
+	}()
+	res, err := s.find(ctx, req.Selection)
+	if err == nil {
+		r, err = res.read(ctx, req, s)
+	}
+	return r, warehouse.Clean(err)
+}
+
+// result is the answer to a query. Its first chunk came with it, and the others are still to be fetched.
+// They stay on Go's heap: the driver cannot unwind from an allocator that refuses.
+type result struct {
+	columns []column
+	chunks  []*arrowbatches.ArrowBatch
+}
+
+func (s *session) find(ctx context.Context, selection codec.Selection) (result, error) {
+	if s.isQuery() {
+		return s.query(sf.WithFetchResultByID(ctx, s.target), "")
+	}
+	list, limit := "*", ""
+	if selection.Columns != nil || selection.SchemaOnly {
+		described, err := s.describe(ctx)
+		if err != nil || selection.SchemaOnly {
+			return result{columns: described}, err
+		}
+		var names []string
+		for _, place := range warehouse.Select(namesOf(described), selection) {
+			names = append(names, described[place].Name)
+		}
+		list = quoteAll(names)
+	}
+	if selection.Limit > 0 {
+		limit = fmt.Sprintf(" LIMIT %d", selection.Limit)
+	}
+	return s.query(ctx, "SELECT "+list+" FROM "+s.table()+limit)
+}
+
+// describe fails with [codec.ErrNotFound] if the table is missing.
+func (s *session) describe(ctx context.Context) ([]column, error) {
+	res, err := s.query(ctx, "SELECT * FROM "+s.table()+" LIMIT 0")
+	return res.columns, err
+}
+
+func namesOf(columns []column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func (s *session) query(ctx context.Context, statement string) (res result, err error) {
+	ctx = arrowbatches.WithTimestampOption(sf.WithHigherPrecision(arrowbatches.WithArrowBatches(ctx)), arrowbatches.UseOriginalTimestamp)
+	rows, err := s.QueryContext(ctx, statement, nil)
+	if hasNumber(err, doesNotExist) {
+		return res, codec.Errorf(codec.ErrNotFound, "no table %s, in exactly that case: %w", s.table(), err)
+	} else if err != nil {
+		return res, err
+	}
+	defer rows.Close()
+	res.chunks, err = arrowbatches.GetArrowBatches(rows.(sf.SnowflakeRows))
+	if hasNumber(err, sf.ErrNonArrowResponseInArrowBatches) {
+		return res, codec.Errorf(codec.ErrUnsupported, "Snowflake keeps this result as JSON, not Arrow; read the ID of a query that selects from its RESULT_SCAN")
+	} else if err != nil {
+		return res, err
+	}
+	res.columns, err = columnsOf(rows)
+	return res, err
+}
+
+// columnsOf needs reflection, because the driver tells a timestamp's scale only through a chunk,
+// which an empty result lacks, or through this method, whose result's type is internal.
+func columnsOf(rows driver.Rows) (columns []column, err error) {
+	info := reflect.ValueOf(rows).MethodByName("GetArrowBatches").Call(nil)[0]
+	text, err := json.Marshal(info.Elem().FieldByName("RowTypes").Interface())
+	if err == nil {
+		err = json.Unmarshal(text, &columns)
+	}
+	return columns, err
+}
+
+// read fetches chunks in parallel and returns their rows in order. The reader closes the session.
+func (res result) read(ctx context.Context, req codec.TableReadRequest, s *session) (array.RecordReader, error) {
+	wanted := warehouse.Select(namesOf(res.columns), req.Selection)
+	fields := make([]arrow.Field, len(wanted))
+	for i, place := range wanted {
+		c := res.columns[place]
+		dt, err := c.arrowType(req.Options)
+		if err != nil {
+			return nil, err
+		}
+		fields[i] = arrow.Field{Name: c.Name, Type: dt, Nullable: c.Nullable}
+	}
+	schema := arrow.NewSchema(fields, nil)
+	if req.SchemaOnly {
+		res.chunks = nil
+	}
+	pool := ordered.Start(ctx, req.Threads, req.Threads, func() (ordered.Job[[]arrow.RecordBatch], error) {
+		if len(res.chunks) == 0 {
+			return nil, io.EOF
+		}
+		chunk := res.chunks[0]
+		res.chunks = res.chunks[1:]
+		return func(ctx context.Context) ([]arrow.RecordBatch, error) { return fetch(ctx, chunk) }, nil
+	}, batches.ReleaseAll)
+
+	var ready []arrow.RecordBatch
+	return batches.NewReader(ctx, schema, func() (_ arrow.RecordBatch, err error) {
+		for len(ready) == 0 {
+			if ready, err = pool.Next(); err != nil {
+				return nil, err
+			}
+		}
+		batch := ready[0]
+		defer batch.Release()
+		ready = ready[1:]
+		return steady(req.Allocator, batch, res.columns, wanted, schema)
+	}, func(error) {
+		pool.Close()
+		batches.ReleaseAll(ready)
+		_ = s.Close()
+	}), nil
+}
+
+// fetch tries again when a download breaks off. The driver retries only until the body starts.
+func fetch(ctx context.Context, chunk *arrowbatches.ArrowBatch) ([]arrow.RecordBatch, error) {
+	const attempts = 3
+	promised := chunk.GetRowCount()
+	for attempt := 1; ; attempt++ {
+		fetched, err := chunk.WithContext(ctx).Fetch()
+		if err == nil && chunk.GetRowCount() == promised {
+			return *fetched, nil
+		} else if err == nil {
+			batches.ReleaseAll(*fetched)
+			return nil, codec.Errorf(codec.ErrBadData, "a chunk of the result has %d rows, not %d", chunk.GetRowCount(), promised)
+		}
+		if attempt == attempts || !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+			return nil, warehouse.Clean(fmt.Errorf("fetching a chunk of the result: %w", err))
+		}
+	}
+}

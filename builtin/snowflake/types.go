@@ -1,0 +1,143 @@
+package snowflake
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/warehouse"
+)
+
+// column is a column as Snowflake describes it.
+type column struct {
+	Name, Type       string
+	Precision, Scale int32
+	Nullable         bool
+}
+
+const mostDigits = 38
+
+var timeUnits = map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}
+
+func (c column) isSemiStructured() bool {
+	return c.Type == "variant" || c.Type == "object" || c.Type == "array"
+}
+
+// arrowType is the type that a column is read as, whichever one a chunk uses for its own values.
+func (c column) arrowType(options codec.Options) (arrow.DataType, error) {
+	unit := arrow.TimeUnit(min(3, (c.Scale+2)/3))
+	switch c.Type {
+	case "fixed":
+		if c.Scale == 0 && (c.Precision <= 18 || c.Precision == mostDigits && options[integersOption] != "decimal") {
+			return arrow.PrimitiveTypes.Int64, nil
+		}
+		return &arrow.Decimal128Type{Precision: c.Precision, Scale: c.Scale}, nil
+	case "real":
+		return arrow.PrimitiveTypes.Float64, nil
+	case "text", "variant", "object", "array":
+		return arrow.BinaryTypes.String, nil
+	case "binary":
+		return arrow.BinaryTypes.Binary, nil
+	case "boolean":
+		return arrow.FixedWidthTypes.Boolean, nil
+	case "date":
+		return arrow.FixedWidthTypes.Date32, nil
+	case "time":
+		if unit <= arrow.Millisecond {
+			return &arrow.Time32Type{Unit: unit}, nil
+		}
+		return &arrow.Time64Type{Unit: unit}, nil
+	case "timestamp_ntz", "timestamp_ltz", "timestamp_tz":
+		if asked, ok := timeUnits[options[timestampsOption]]; ok {
+			unit = asked
+		}
+		if c.Type == "timestamp_ntz" {
+			return &arrow.TimestampType{Unit: unit}, nil
+		}
+		return &arrow.TimestampType{Unit: unit, TimeZone: "UTC"}, nil
+	default:
+		return nil, codec.Errorf(codec.ErrUnsupported, "column %q has the type %s; leave it out, or cast it in a view", c.Name, strings.ToUpper(c.Type))
+	}
+}
+
+// columnFor is the column that a new table gets for a field.
+func columnFor(field arrow.Field) (column, error) {
+	c := column{Name: field.Name, Nullable: true}
+	dt := arrays.PlainField(field).Type
+	if warehouse.IsUUID(dt) {
+		dt = arrow.BinaryTypes.String
+	}
+	dt = arrays.Storage(dt)
+	switch id := dt.ID(); {
+	case id == arrow.UINT64:
+		c.Type, c.Precision = "fixed", 20
+	case arrow.IsInteger(id):
+		c.Type, c.Precision = "fixed", mostDigits
+	case arrow.IsDecimal(id):
+		decimal := dt.(arrow.DecimalType)
+		c.Type, c.Scale = "fixed", max(0, decimal.GetScale())
+		// A wider type is refused by its values, if any is too large.
+		c.Precision = min(mostDigits, max(c.Scale, decimal.GetPrecision()-decimal.GetScale()+c.Scale))
+		if c.Scale >= mostDigits {
+			return c, codec.Errorf(codec.ErrUnsupported, "column %q: Snowflake keeps at most 37 digits after the point, and %s has more", field.Name, dt)
+		}
+	case id == arrow.TIMESTAMP:
+		stamp := dt.(*arrow.TimestampType)
+		if c.Type, c.Scale = "timestamp_ltz", 3*int32(stamp.Unit); stamp.TimeZone == "" {
+			c.Type = "timestamp_ntz"
+		}
+	case id == arrow.TIME32 || id == arrow.TIME64:
+		c.Type, c.Scale = "time", 3*int32(dt.(arrow.TemporalWithUnit).TimeUnit())
+	default:
+		if c.Type = simpleTypes[id]; c.Type == "" {
+			return c, codec.Errorf(codec.ErrUnsupported, "column %q: Snowflake has no type for %s", field.Name, dt)
+		}
+	}
+	return c, nil
+}
+
+var simpleTypes = map[arrow.Type]string{
+	arrow.NULL: "text", arrow.STRING: "text", arrow.BINARY: "binary", arrow.FIXED_SIZE_BINARY: "binary", arrow.BOOL: "boolean",
+	arrow.FLOAT16: "real", arrow.FLOAT32: "real", arrow.FLOAT64: "real", arrow.DATE32: "date", arrow.DATE64: "date",
+	arrow.LIST: "array", arrow.FIXED_SIZE_LIST: "array", arrow.STRUCT: "object", arrow.MAP: "object",
+}
+
+// definition is the column in CREATE TABLE.
+func (c column) definition() string {
+	switch name := strings.ToUpper(c.Type); {
+	case c.Type == "fixed":
+		return fmt.Sprintf("%s NUMBER(%d,%d)", quote(c.Name), c.Precision, c.Scale)
+	case strings.HasPrefix(c.Type, "time"):
+		return fmt.Sprintf("%s %s(%d)", quote(c.Name), name, c.Scale)
+	default:
+		return quote(c.Name) + " " + name
+	}
+}
+
+// staged is the Parquet column that carries a field's values into c. COPY would round what does not
+// fit, so the values are given the column's own type first, where a change is an error.
+func (c column) staged(field arrow.Field) (arrow.Field, error) {
+	from := arrays.Storage(arrays.PlainField(field).Type)
+	staged := arrow.Field{Name: c.Name, Nullable: true}
+	var err error
+	switch {
+	case c.isSemiStructured() && arrow.IsNested(from.ID()):
+		staged.Type = from
+	case c.isSemiStructured() && from.ID() != arrow.NULL:
+		err = codec.Errorf(codec.ErrBadData, "column %q: the table's %s takes a list, struct or map, not %s", field.Name, strings.ToUpper(c.Type), from)
+	case c.Type == "fixed" && c.Scale == 0 && (from.ID() == arrow.UINT64 || !arrow.IsInteger(from.ID())):
+		staged.Type = &arrow.Decimal128Type{Precision: c.Precision}
+	case c.Type == "fixed" && c.Scale == 0: // COPY refuses an integer with too many digits.
+		staged.Type = arrow.PrimitiveTypes.Int64
+	default:
+		staged.Type, err = c.arrowType(nil)
+		// Nanoseconds, the default of a column, would confine every time to the years 1678 to 2261.
+		if to, ok := staged.Type.(*arrow.TimestampType); ok && from.ID() == arrow.TIMESTAMP {
+			to.Unit = min(to.Unit, from.(*arrow.TimestampType).Unit)
+		}
+	}
+	return staged, err
+}
