@@ -177,9 +177,9 @@ func (e *Env) host(uri string) codec.Host {
 	}}
 }
 
-// watchedStorage credits what a table reads.
+// watchedStorage credits what a table reads. The warehouses also ask its Check about grants.
 type watchedStorage struct {
-	codec.Storage
+	Storage
 	budget *budget.Budget
 }
 
