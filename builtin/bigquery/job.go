@@ -28,10 +28,15 @@ func (c *client) runJob(ctx context.Context, location string, start func(bq.JobI
 			}
 			return err
 		})
-		if err != nil {
+		if err != nil && ctx.Err() == nil && !requestMayPass(err) {
 			return err
+		} else if err == nil {
+			err = c.await(ctx, job)
 		}
-		return c.await(ctx, job)
+		if _, ended := errors.AsType[jobError](err); err != nil && !ended {
+			return c.abandon(ctx, id, err)
+		}
+		return err
 	})
 	return job, err
 }
@@ -45,16 +50,26 @@ func (c *client) await(ctx context.Context, job *bq.Job) (err error) {
 			err = c.retry(ctx, requestMayPass, func() (err error) { status, err = job.Status(ctx); return err })
 		}
 		if err != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyingTime)
-			defer cancel()
-			_ = job.Cancel(ctx) // It is only a request, and the error below says so.
-			return fmt.Errorf("job %s was asked to stop, and may yet finish: %w", job.ID(), err)
+			return err
 		}
 	}
 	if failure, ok := errors.AsType[*bq.Error](status.Err()); ok {
 		return jobError{job.ID(), failure}
 	}
 	return nil
+}
+
+// abandon asks a job whose fate is unknown to stop, if it was started at all.
+func (c *client) abandon(ctx context.Context, id bq.JobIDConfig, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyingTime)
+	defer cancel()
+	job, err := c.api.JobFromIDLocation(ctx, id.JobID, id.Location)
+	if hasStatus(err, http.StatusNotFound) {
+		return cause
+	} else if err == nil {
+		_ = job.Cancel(ctx) // Even if it is heard, it may come too late.
+	}
+	return fmt.Errorf("gave up on job %s, which may yet finish: %w", id.JobID, cause)
 }
 
 type jobError struct {

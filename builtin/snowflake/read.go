@@ -59,7 +59,12 @@ type result struct {
 
 func (s *session) find(ctx context.Context, selection codec.Selection) (result, error) {
 	if s.isQuery() {
-		return s.query(sf.WithFetchResultByID(ctx, s.target), "")
+		res, err := s.query(sf.WithFetchResultByID(ctx, s.target), "")
+		// The driver's error for a query that failed has the same number, and the query's ID.
+		if failure, ok := errors.AsType[*sf.SnowflakeError](err); ok && failure.Number == sf.ErrQueryStatus && failure.QueryID == "" {
+			return res, codec.Errorf(codec.ErrNotFound, "the user has no query of that ID: %w", err)
+		}
+		return res, err
 	}
 	list, limit := "*", ""
 	if selection.Columns != nil || selection.SchemaOnly {

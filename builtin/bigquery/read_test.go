@@ -1,0 +1,167 @@
+package bigquery
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/auth/credentials"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	api "google.golang.org/api/bigquery/v2"
+
+	"github.com/fletchio/fletch"
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/bigquerytest"
+	wt "github.com/fletchio/fletch/internal/warehousetest"
+)
+
+const uri, name = "bq://p:d.t", "p.d.t"
+
+type columns = []*api.TableFieldSchema
+
+func impatient(t *testing.T, config Config) wt.Client {
+	c := Codec(config)
+	c.TableReader.(*tables).pause = time.Millisecond
+	return wt.NewClient(t, c)
+}
+
+func start(t *testing.T) (*bigquerytest.Server, wt.Client) {
+	return bigquerytest.Start(t), impatient(t, Config{})
+}
+
+func numbered(n int) bigquerytest.Table {
+	return bigquerytest.Table{Columns: columns{{Name: "id", Type: "INTEGER"}, {Name: "name", Type: "STRING"}}, Rows: wt.Numbered(0, n)}
+}
+
+func TestEveryStreamIsRead(t *testing.T) {
+	server, c := start(t)
+	server.Streams = 7
+	server.Put(name, numbered(1000))
+	server.Put("example.com:p.d.t", numbered(3))
+	c.Holds(uri, wt.Numbered(0, 1000))
+	if streams := server.Steps("stream"); len(streams) != 7 {
+		t.Errorf("read %q", streams)
+	}
+	c.Holds("bq://p.d.t", wt.Numbered(0, 1000))
+	c.Holds("bq://example.com:p:d.t", wt.Numbered(0, 3))
+	c.Holds("bq://example.com:p.d.t", []wt.Row{{"name": "n0"}, {"name": "n1"}, {"name": "n2"}}, fletch.Columns("name"))
+	if sessions := server.Steps("session"); sessions[len(sessions)-1] != "session name" {
+		t.Errorf("the sessions were %q", sessions)
+	}
+}
+
+func TestViewIsQueried(t *testing.T) {
+	server, c := start(t)
+	view := numbered(10)
+	view.View = true
+	server.Put(name, view)
+	c.Holds(uri, view.Rows)
+	c.Holds(uri, []wt.Row{{"id": "0"}}, fletch.Columns("id"), fletch.Limit(1))
+	schema, err := fletch.Schema(t.Context(), c.Engine, fletch.At(uri))
+	if queries := server.Steps("SELECT"); err != nil || schema.NumFields() != 2 || !strings.HasSuffix(queries[2], "LIMIT 0") {
+		t.Errorf("got %v, %v from %q", schema, err, queries)
+	}
+}
+
+func TestStreamFaults(t *testing.T) {
+	server, c := start(t)
+	server.Streams, server.MessageRows = 1, 10
+	server.Put(name, numbered(300))
+	server.Inject("session", wt.Throttle)
+	server.Inject("stream", wt.Throttle)
+	server.Inject("stream", slices.Repeat([]wt.Fault{wt.Break}, 20)...)
+	c.Holds(uri, wt.Numbered(0, 300))
+	if streams := server.Steps("stream"); streams[len(streams)-1] != "stream 200" {
+		t.Errorf("read %q", streams)
+	}
+
+	server.Inject("stream", wt.Break, wt.Refuse)
+	_, _, err := c.Read(uri)
+	c.Fails(err, nil, "session expired")
+	server.Inject("stream", slices.Repeat([]wt.Fault{wt.Throttle}, 8)...)
+	_, _, err = c.Read(uri)
+	c.Fails(err, nil, "quota exceeded")
+}
+
+func TestReadEndsEarly(t *testing.T) {
+	server, c := start(t)
+	server.Put(name, numbered(5000))
+	if _, rows, err := c.Read(uri, fletch.Limit(3)); err != nil || len(rows) != 3 {
+		t.Errorf("got %v, %v", rows, err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	r, err := fletch.Read[array.RecordReader](ctx, c.Engine, fletch.At(uri))
+	c.Succeeds(err)
+	defer r.Release()
+	r.Next()
+	cancel()
+	for r.Next() {
+	}
+	c.Fails(r.Err(), context.Canceled, "")
+}
+
+func TestOnlyAMissingTableIsNotFound(t *testing.T) {
+	server, c := start(t)
+	server.Put(name, numbered(3))
+	where := fletch.Where(codec.Condition{Column: "id", Op: "=", Value: "1"})
+	for _, missing := range []string{"bq://p:d.none", "bq://p:none.t"} {
+		_, _, err := c.Read(missing, where)
+		c.Fails(err, codec.ErrNotFound, "no such table")
+	}
+	for _, step := range []string{"describe", "SELECT", "session"} {
+		server.Inject(step, wt.Refuse)
+		if _, _, err := c.Read(uri, where); err == nil || errors.Is(err, codec.ErrNotFound) {
+			t.Errorf("a failure of %s gave %v", step, err)
+		}
+	}
+}
+
+func TestLogin(t *testing.T) {
+	server, c := start(t)
+	server.Put(name, numbered(1))
+	login := func(key []byte) wt.Client {
+		options := &credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/bigquery"}}
+		return impatient(t, Config{Credentials: wt.Must(credentials.NewCredentialsFromJSON(credentials.ServiceAccount, server.KeyFile(key), options))})
+	}
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", t.TempDir()+"/none.json")
+	_, _, err := c.Read(uri)
+	c.Fails(err, codec.ErrInvalidArgument, "GOOGLE_APPLICATION_CREDENTIALS")
+	login(wt.PEM(wt.Key())).Holds(uri, wt.Numbered(0, 1))
+	for want, key := range map[string][]byte{"Invalid JWT Signature": wt.PEM(wt.WrongKey()), "private key": []byte("MII-damaged")} {
+		_, _, err = login(key).Read(uri)
+		if c.Fails(err, nil, want); strings.Contains(err.Error(), "MII") || strings.Contains(err.Error(), "eyJ") {
+			t.Errorf("the error shows a secret: %v", err)
+		}
+	}
+}
+
+func TestTenantStaysInItsGrant(t *testing.T) {
+	server, host := start(t)
+	for _, table := range []string{name, "p.other.t", "p.d.example:q.e.t", "example.com:q.e.t"} {
+		server.Put(table, numbered(1))
+	}
+	for grant, endings := range map[string][]string{
+		"bq://p:d.": {"t/../../other/tables/t", "t$20240101", "t@0", "*", "other.t", "t`, `p.other.t", "%2e%2e", "example:q.e.t", "INFORMATION_SCHEMA.TABLES"},
+		"bq://p.d.": {"example:q.e.t", "example:q:e.t", "other.t"},
+		"bq://p.":   {"d.example:q.e.t"},
+	} {
+		c := host.Tenant(grant)
+		for _, ending := range endings {
+			_, _, err := c.Read(grant + ending)
+			c.Fails(err, codec.ErrInvalidArgument, "")
+			c.Fails(c.Write(grant+ending, wt.Simple(nil), codec.ModeOverwrite), codec.ErrInvalidArgument, "")
+		}
+	}
+	if steps := server.Steps(""); len(steps) > 0 {
+		t.Errorf("refused URIs led to %q", steps)
+	}
+	c := host.Tenant("bq://example.com:q:e.")
+	c.Holds("bq://example.com:q:e.t", wt.Numbered(0, 1))
+	_, _, err := c.Read(uri)
+	c.Fails(err, fs.ErrPermission, "")
+	host.Tenant(uri).Holds(uri, wt.Numbered(0, 1))
+}

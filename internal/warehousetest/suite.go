@@ -1,0 +1,103 @@
+package warehousetest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/fletchio/fletch"
+	"github.com/fletchio/fletch/codec"
+)
+
+// CheckWarehouse holds a warehouse, loopback or live, to what both codecs promise. It makes tables
+// whose URIs start with prefix, and they must not exist yet.
+func (c Client) CheckWarehouse(prefix string) {
+	old, more := Numbered(0, 5), Numbered(5, 8)
+	for mode, want := range map[codec.Mode][]Row{
+		codec.ModeError: old, codec.ModeIgnore: old, codec.ModeOverwrite: more, codec.ModeAppend: slices.Concat(old, more),
+	} {
+		second := func(err error) {
+			if c.Helper(); mode == codec.ModeError {
+				c.Fails(err, codec.ErrExists, "--mode overwrite")
+			} else {
+				c.Succeeds(err)
+			}
+		}
+		uri := prefix + string(mode)
+		_, _, err := c.Read(uri)
+		c.Fails(err, codec.ErrNotFound, string(mode))
+		c.Succeeds(c.Write(uri, Simple(old), mode))
+		c.Holds(uri, old)
+		second(c.Write(uri, Simple(more), mode))
+		c.Holds(uri, want)
+
+		// Another writer makes the table while this one is still reading its rows.
+		uri += "_raced"
+		second(c.Write(uri, Then(func() error { return c.Write(uri, Simple(old), mode) }, Simple(more)), mode))
+		c.Holds(uri, want)
+	}
+
+	uri, broken := prefix+"kept", errors.New("the source broke")
+	failing := func(mode codec.Mode) {
+		c.Fails(c.Write(uri, Then(func() error { return broken }, Simple(more)), mode), broken, "")
+	}
+	failing(codec.ModeError)
+	_, _, err := c.Read(uri)
+	c.Fails(err, codec.ErrNotFound, "")
+	c.Succeeds(c.Write(uri, Simple(old), codec.ModeError))
+	failing(codec.ModeOverwrite)
+	failing(codec.ModeAppend)
+	appended := func(name string, dt arrow.DataType, value string) error {
+		return c.Write(uri, Batch([]arrow.Field{Field(name, dt)}, Row{name: value}), codec.ModeAppend)
+	}
+	c.Fails(appended("nmae", arrow.BinaryTypes.String, "x"), codec.ErrInvalidArgument, `no column "nmae"`)
+	c.Fails(appended("id", arrow.PrimitiveTypes.Float64, "1.5"), codec.ErrBadData, "1.5 does not fit")
+	c.Fails(appended("id", arrow.BinaryTypes.String, "1"), codec.ErrBadData, `column "id"`)
+	c.Fails(c.Write(uri, Simple(more), codec.ModeOverwritePartitions), codec.ErrUnsupported, "overwrite-partitions")
+	c.Fails(c.Write(uri, Simple(more), codec.ModeOverwrite, fletch.Limits(codec.Limits{Spool: 100})), codec.ErrLimitExceeded, "spool")
+	c.Holds(uri, old)
+	c.Succeeds(appended("ID", arrow.PrimitiveTypes.Int8, "9"))
+	c.Holds(uri, append(old, Row{"id": "9"}))
+
+	if columns, rows, err := c.Read(uri, fletch.Columns("name", "id"), fletch.Limit(2)); err != nil || columns != "name utf8, id int64" || len(rows) != 2 {
+		c.Errorf("a projection gave %s, %v, %v", columns, rows, err)
+	}
+	_, _, err = c.Read(uri, fletch.Columns("nmae"))
+	c.Fails(err, codec.ErrInvalidArgument, `"name"`)
+
+	c.Succeeds(c.Write(uri, Batch([]arrow.Field{Field("at", arrow.FixedWidthTypes.Timestamp_us)}), codec.ModeOverwrite))
+	if columns := c.Holds(uri, nil); columns != "at timestamp[us, tz=UTC]" {
+		c.Errorf("an empty table has the columns %s", columns)
+	}
+}
+
+// Sample is a column that is written as one type and value, and read back as another.
+type Sample struct {
+	Type         arrow.DataType
+	Value        string
+	Stored, Back string
+}
+
+// CheckTypes writes each sample and a null to a new table, appends them, and reads them back.
+func (c Client) CheckTypes(uri string, samples []Sample) {
+	var fields []arrow.Field
+	var columns []string
+	row, back := Row{}, Row{}
+	for i, sample := range samples {
+		name := "c" + strconv.Itoa(i)
+		fields, columns = append(fields, Field(name, sample.Type)), append(columns, name+" "+sample.Stored)
+		if sample.Type.ID() != arrow.NULL {
+			row[name], back[name] = sample.Value, cmp.Or(sample.Back, sample.Value)
+		}
+	}
+	batch := Batch(fields, row, Row{}, row).NewSlice(1, 3)
+	c.Succeeds(c.Write(uri, batch, codec.ModeError))
+	c.Succeeds(c.Write(uri, batch, codec.ModeAppend))
+	if got, want := c.Holds(uri, []Row{{}, {}, back, back}), strings.Join(columns, ", "); got != want {
+		c.Errorf("the columns are\n%s, want\n%s", got, want)
+	}
+}
