@@ -1,5 +1,7 @@
 package wasm
 
+import "slices"
+
 // The forms of a data segment, beside 0, which is active in memory 0.
 const (
 	dataPassive  = 1
@@ -38,26 +40,36 @@ func (r *meter) readDataSegment(c *cursor) (s dataSegment) {
 	return s
 }
 
-// writeData joins segments that follow each other closely. Go's linker cuts one at every few zeros,
-// and Wasmtime compiles code for each and aborts the process on tens of thousands.
-// Only a module with a data count can name its segments, so only there must they stay apart.
+// joined puts together segments that lie close to each other, with at most so many zeros between them in all.
+// If any overlap, their order matters, and they are left as they are.
+func joined(segments []dataSegment, zeros int) (fewer []dataSegment) {
+	end := 0
+	for _, s := range slices.SortedStableFunc(slices.Values(segments), func(a, b dataSegment) int { return a.offset - b.offset }) {
+		switch gap := s.offset - end; {
+		case s.passive:
+			continue
+		case gap < 0:
+			return segments
+		case len(fewer) > 0 && gap <= min(widestGap, zeros):
+			last := &fewer[len(fewer)-1]
+			last.bytes, zeros = append(append(last.bytes, make([]byte, gap)...), s.bytes...), zeros-gap
+		default:
+			fewer = append(fewer, s)
+		}
+		end = s.offset + len(s.bytes)
+	}
+	return fewer
+}
+
+// writeData leaves few segments. Go's linker cuts one at every few zeros, and Wasmtime
+// compiles code for each and aborts the process on tens of thousands.
 func (r *meter) writeData(out *output) {
 	var segments []dataSegment
-	spare, written := len(r.file), 0 // the zeros that may still be added, and the end of all segments so far
-	r.each(sectionData, boundDataSegments, func(c *cursor) {
-		s := r.readDataSegment(c)
-		joined := false
-		if gap := s.offset - written; r.sections[sectionDataCount] == nil && len(segments) > 0 && gap >= 0 && gap <= min(widestGap, spare) {
-			last := &segments[len(segments)-1]
-			if joined = !s.passive && !last.passive && last.offset+len(last.bytes) == written; joined {
-				last.bytes, spare = append(append(last.bytes, make([]byte, gap)...), s.bytes...), spare-gap
-			}
-		}
-		if written = max(written, s.offset+len(s.bytes)); !joined {
-			segments = append(segments, s)
-			boundSegments.check(c, len(segments))
-		}
-	})
+	r.each(sectionData, boundDataSegments, func(c *cursor) { segments = append(segments, r.readDataSegment(c)) })
+	if r.sections[sectionDataCount] == nil { // No instruction can name a segment.
+		segments = joined(segments, len(r.file))
+	}
+	boundSegments.check(r.sections[sectionData], len(segments))
 	out.uint(len(segments))
 	for _, s := range segments {
 		if s.passive {

@@ -148,10 +148,10 @@ func FuzzPrograms(f *testing.F) {
 func TestJoinedDataSegmentsFillTheSameMemory(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		at := int32(1000)
+		at := int32(10_000)
 		file := wasmtest.Module{Functions: make([]wasmtest.Function, 1), Data: wasmtest.List(20, func(i int) string {
 			content := wasmtest.Sized(strings.Repeat(string(rune('a'+i)), random.IntN(20)))
-			if at += random.Int32N(60) - 15; random.IntN(10) == 0 {
+			if at += random.Int32N(600) - 250; random.IntN(10) == 0 {
 				return "\x01" + content
 			}
 			return "\x00" + wasmtest.Const(at) + "\x0b" + content
