@@ -1,0 +1,32 @@
+// Package delta reads and writes Delta Lake tables on any storage. docs/delta.md has the options,
+// types and table features.
+package delta
+
+import "github.com/fletchio/fletch/codec"
+
+const (
+	versionOption     = "version"
+	schemaOption      = "overwrite_schema"
+	compressionOption = "compression"
+	rowsOption        = "max_rows_per_file"
+)
+
+// Codec returns the codec of the format "delta". Its reader is also a [codec.TablePlanner].
+//
+// Schema metadata under the key "dagster_polars_metadata", which must be JSON, is stored with the
+// version that is written, and returned when that version is read.
+func Codec() codec.Codec {
+	return codec.Codec{
+		Name: "delta", Description: "Delta Lake tables",
+		Type: codec.TypeArrow, Protocol: codec.AnyStorage, Format: "delta", Extensions: []string{".delta"},
+		ReadOptions: []codec.Option{{Name: versionOption, Type: codec.Int, Help: "The version to read; unset, the newest"}},
+		WriteOptions: []codec.Option{
+			{Name: schemaOption, Type: codec.Bool, Default: "false", Help: "Let an overwrite replace the columns and the partitioning"},
+			{Name: compressionOption, Type: codec.String, Choices: []string{"snappy", "zstd", "gzip", "none"}, Help: "Compression of the data files; unset, snappy"},
+			{Name: rowsOption, Type: codec.Int, Help: "Most rows in a data file"},
+		},
+		TableReader: format{}, TableWriter: format{},
+	}
+}
+
+type format struct{}

@@ -1,0 +1,72 @@
+package delta
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	featureNTZ     = "timestampNtz"
+	featureMapping = "columnMapping"
+)
+
+// readerFeatures are those that can be read. A variant column is still refused, by its type.
+var readerFeatures = []string{featureMapping, "deletionVectors", featureNTZ, "v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview"}
+
+// legacyFeatures gives, for each writer version from 2 on, the features that it added.
+var legacyFeatures = [][]string{{"appendOnly", "invariants"}, {"checkConstraints"}, {"changeDataFeed", "generatedColumns"}, {featureMapping}, {"identityColumns"}}
+
+// rules maps a key of a column's metadata to the feature that asks writers to evaluate SQL or to make up values.
+var rules = map[string]string{
+	"delta.invariants": "invariants", "delta.generationExpression": "generatedColumns",
+	"delta.identity.start": "identityColumns", "CURRENT_DEFAULT": "allowColumnDefaults",
+}
+
+func unknownOf(features, known []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(features), func(name string) bool { return slices.Contains(known, name) }), ", ")
+}
+
+func (s *snapshot) checkReadable() error {
+	if version := s.protocol.MinReaderVersion; version > 3 {
+		return unsupported("the table needs reader version %d, and 3 is the last that is implemented", version)
+	} else if names := unknownOf(s.protocol.ReaderFeatures, readerFeatures); names != "" {
+		return unsupported("reading the table needs a feature that is not implemented: %.200q", names)
+	} else if provider := s.meta.Format.Provider; provider != "parquet" {
+		return unsupported("the table's files are %.200q, and not Parquet", provider)
+	}
+	return nil
+}
+
+// checkWritable lets through a feature that is declared and not used. Adding and removing whole
+// files needs no change data files.
+func (s *snapshot) checkWritable(d *definition) error {
+	known := slices.Concat(append(legacyFeatures, readerFeatures, []string{"domainMetadata", "allowColumnDefaults"})...)
+	if version := s.protocol.MinWriterVersion; version > 7 {
+		return unsupported("the table needs writer version %d, and 7 is the last that is implemented", version)
+	} else if names := unknownOf(s.protocol.WriterFeatures, known); names != "" {
+		return unsupported("writing the table needs a feature that is not implemented: %.200q", names)
+	} else if d.rule != "" {
+		return unsupported("writing the table needs a feature that is not implemented: %s", d.rule)
+	}
+	for key := range s.meta.Configuration {
+		if name, found := strings.CutPrefix(key, "delta.constraints."); found {
+			return unsupported("writing the table needs a feature that is not implemented: checkConstraints, for the constraint %.200q", name)
+		}
+	}
+	return nil
+}
+
+// withNTZ returns a protocol that allows timestamps without a zone. Features that were implied must then be listed.
+func (p *protocol) withNTZ() *protocol {
+	if slices.Contains(p.ReaderFeatures, featureNTZ) {
+		return p
+	}
+	readers, writers := p.ReaderFeatures, p.WriterFeatures
+	if p.MinReaderVersion == 2 {
+		readers = []string{featureMapping}
+	}
+	if p.MinWriterVersion < 7 {
+		writers = slices.Concat(legacyFeatures[:max(0, p.MinWriterVersion-1)]...)
+	}
+	return &protocol{3, 7, slices.Concat(readers, []string{featureNTZ}), slices.Concat(writers, []string{featureNTZ})}
+}

@@ -1,0 +1,173 @@
+package delta
+
+import (
+	"math"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+)
+
+// This file gives arrays other names and types, without copying their values.
+
+const fieldIDKey = "PARQUET:field_id"
+
+// membersOf is as [column.members].
+func membersOf(dt arrow.DataType) []arrow.Field {
+	switch dt := dt.(type) {
+	case *arrow.MapType:
+		return []arrow.Field{dt.KeyField(), dt.ItemField()}
+	case *arrow.StructType, *arrow.ListType, *arrow.FixedSizeListType:
+		return dt.(arrow.NestedType).Fields()
+	default:
+		return nil
+	}
+}
+
+func withMembers(dt arrow.DataType, members []arrow.Field) arrow.DataType {
+	switch dt.ID() {
+	case arrow.MAP:
+		return arrow.MapOfFields(members[0], members[1])
+	case arrow.STRUCT:
+		return arrow.StructOf(members...)
+	case arrow.LIST, arrow.FIXED_SIZE_LIST:
+		return arrow.ListOfField(members[0])
+	default:
+		return dt
+	}
+}
+
+// variable turns, in place, the extensions among plain fields into their storage, and fixed sizes into variable ones.
+func variable(fields []arrow.Field) []arrow.Field {
+	for i, field := range fields {
+		dt := arrays.Storage(field.Type)
+		if dt.ID() == arrow.FIXED_SIZE_BINARY {
+			dt = arrow.BinaryTypes.Binary
+		}
+		fields[i].Type = withMembers(dt, variable(membersOf(dt)))
+	}
+	return fields
+}
+
+// match returns, for each column, the place of a file's field that holds it, or -1.
+func (d *definition) match(columns []column, fields []arrow.Field) []int {
+	byID, byName, byFolded := map[string]int{}, map[string]int{}, map[string]int{}
+	for i, field := range fields {
+		if id, ok := field.Metadata.GetValue(fieldIDKey); ok {
+			byID[id] = i + 1
+		}
+		byName[field.Name], byFolded[strings.ToLower(field.Name)] = i+1, i+1
+	}
+	places := make([]int, len(columns))
+	for i, c := range columns {
+		if d.mapping == "id" && len(byID) > 0 {
+			places[i] = byID[c.id] - 1
+		} else if places[i] = byName[c.stored] - 1; places[i] < 0 {
+			places[i] = byFolded[strings.ToLower(c.stored)] - 1
+		}
+	}
+	return places
+}
+
+// unused is the name of a file's field that is no column of the table, whatever the file calls it.
+const unused = "\x00"
+
+// asColumns gives a file's fields the names of the columns that they hold.
+func (d *definition) asColumns(fields []arrow.Field, columns []column) []arrow.Field {
+	named := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		named[i] = arrow.Field{Name: unused, Type: field.Type, Nullable: true}
+	}
+	for i, at := range d.match(columns, fields) {
+		if at >= 0 {
+			named[at] = d.asColumn(fields[at], columns[i])
+		}
+	}
+	return named
+}
+
+func (d *definition) asColumn(field arrow.Field, c column) arrow.Field {
+	members := membersOf(field.Type)
+	switch field.Name = c.Name; {
+	case field.Type.ID() != c.Type.ID():
+	case field.Type.ID() == arrow.STRUCT:
+		field.Type = arrow.StructOf(d.asColumns(members, c.members)...)
+	case field.Type.ID() == arrow.TIMESTAMP: // INT96 does not say whether it is an instant.
+		field.Type = &arrow.TimestampType{Unit: field.Type.(*arrow.TimestampType).Unit, TimeZone: c.Type.(*arrow.TimestampType).TimeZone}
+	default:
+		for i := range members {
+			members[i] = d.asColumn(members[i], c.members[i])
+		}
+		field.Type = withMembers(field.Type, members)
+	}
+	return field
+}
+
+// asStored returns columns as the files have them.
+func asStored(columns []column) []arrow.Field {
+	fields := fieldsOf(columns)
+	for i, c := range columns {
+		if fields[i].Type = withMembers(c.Type, asStored(c.members)); c.id != "" {
+			fields[i].Name, fields[i].Metadata = c.stored, arrow.NewMetadata([]string{fieldIDKey}, []string{c.id})
+		}
+	}
+	return fields
+}
+
+// reshape returns a batch under a schema that differs from its plain one by names, zones and what [variable] does.
+func reshape(mem memory.Allocator, batch arrow.RecordBatch, plain, to *arrow.Schema) arrow.RecordBatch {
+	batch = arrays.PlainBatch(mem, batch, plain)
+	defer batch.Release()
+	columns := make([]arrow.Array, batch.NumCols())
+	defer batches.ReleaseAll(columns)
+	for i := range columns {
+		data := reshapeData(mem, batch.Column(i).Data(), to.Field(i).Type)
+		columns[i] = array.MakeFromData(data)
+		data.Release()
+	}
+	return array.NewRecordBatch(to, columns, batch.NumRows())
+}
+
+func reshapeData(mem memory.Allocator, data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+	if data.DataType() == to {
+		data.Retain()
+		return data
+	}
+	buffers, width := data.Buffers(), -1
+	switch from := arrays.Storage(data.DataType()).(type) {
+	case *arrow.FixedSizeBinaryType:
+		width = from.ByteWidth
+	case *arrow.FixedSizeListType:
+		width = int(from.Len())
+	}
+	if width >= 0 {
+		offsets := evenOffsets(mem, data.Offset(), data.Offset()+data.Len(), width)
+		defer offsets.Release()
+		buffers = append([]*memory.Buffer{buffers[0], offsets}, buffers[1:]...)
+	}
+	children := make([]arrow.ArrayData, len(data.Children()))
+	defer batches.ReleaseAll(children)
+	if nested, ok := to.(arrow.NestedType); ok {
+		for i, field := range nested.Fields() {
+			children[i] = reshapeData(mem, data.Children()[i], field.Type)
+		}
+	}
+	return array.NewData(to, data.Len(), buffers, children, data.NullN(), data.Offset())
+}
+
+func evenOffsets(mem memory.Allocator, first, last, width int) *memory.Buffer {
+	if int64(last)*int64(width) > math.MaxInt32 {
+		panic(codec.Exceeded("batch", math.MaxInt32))
+	}
+	buffer := memory.NewResizableBuffer(mem)
+	buffer.Resize(4 * (last + 1))
+	for offsets, i := arrow.GetData[int32](buffer.Bytes()), first; i <= last; i++ {
+		offsets[i] = int32(i * width)
+	}
+	return buffer
+}

@@ -1,0 +1,115 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/conform"
+	"github.com/fletchio/fletch/internal/partition"
+	"github.com/fletchio/fletch/internal/shard"
+)
+
+// staging is the data files of a write, which are no part of the table until its commit.
+type staging struct {
+	sync.Mutex
+	begun []string
+	files []*add
+}
+
+func (w *write) stage(ctx context.Context, in array.RecordReader) error {
+	plain := arrays.PlainSchema(in.Schema())
+	given := arrow.NewSchema(variable(plain.Fields()), nil)
+	logical, stored := arrow.NewSchema(fieldsOf(w.target.columns), nil), arrow.NewSchema(asStored(w.target.columns), nil)
+	fitter := conform.NewFitter(w.Allocator, given, logical, nil)
+	defer fitter.Release()
+	in.Retain()
+	rows := batches.Map(ctx, in, stored, func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		batch = reshape(w.Allocator, batch, plain, given)
+		defer batch.Release()
+		fitted, err := fitter.Fit(batch)
+		if err != nil {
+			return nil, err
+		}
+		defer fitted.Release()
+		return reshape(w.Allocator, fitted, logical, stored), nil
+	})
+	defer rows.Release()
+	layout := shard.Layout{MaxRows: w.Options.Int(rowsOption)}
+	for _, key := range w.target.keys {
+		layout.PartitionBy = append(layout.PartitionBy, key.stored)
+	}
+	return shard.Write(ctx, rows, layout, w.Settings, w.stageFile)
+}
+
+func (w *write) stageFile(ctx context.Context, file shard.File, in array.RecordReader) (err error) {
+	path := fmt.Sprintf("%spart-%05d-%s.parquet", file.Folder, file.Number, w.id)
+	// The folder's name is all unreserved characters, and escapes, which a URI escapes once more.
+	added := &add{Path: strings.ReplaceAll(path, "%", "%25"), DataChange: true}
+	if added.PartitionValues, err = w.target.logged(file.Values); err != nil {
+		return err
+	} else if err := w.checkPartition(added, file.Values); err != nil {
+		return err
+	}
+	w.staged.Lock()
+	w.staged.begun = append(w.staged.begun, path)
+	w.staged.Unlock()
+
+	seen := newStats(in.Schema())
+	in.Retain()
+	rows := batches.Map(ctx, in, in.Schema(), func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		seen.see(batch)
+		batch.Retain()
+		return batch, nil
+	})
+	defer rows.Release()
+	if added.Size, err = w.encode(ctx, path, rows); err != nil {
+		return err
+	}
+	added.Stats, err = seen.json()
+	w.staged.Lock()
+	defer w.staged.Unlock()
+	w.staged.files = append(w.staged.files, added)
+	return err
+}
+
+func (w *write) checkPartition(file *add, values []partition.Value) error {
+	for _, key := range w.target.keys {
+		if !key.Nullable && file.PartitionValues[key.stored] == nil {
+			return badData("partition column %q cannot be null, and to Delta an empty value is null", key.Name)
+		}
+	}
+	met, err := w.within(file)
+	if err == nil && !met {
+		err = invalid("rows of the partition %s do not meet the conditions of the overwrite", partition.Folder(namesOf(w.target.keys), values))
+	}
+	return err
+}
+
+// cleanUpTime bounds the work that goes on after the caller has given up.
+const cleanUpTime = 30 * time.Second
+
+// discard removes the staged files, and the folders that are then empty. Whatever stays is no part of the table.
+func (w *write) discard(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+	defer cancel()
+	for _, path := range w.staged.begun {
+		_ = w.Storage.Delete(ctx, w.uri(path))
+		for i, c := range slices.Backward([]byte(path)) {
+			if c == '/' {
+				_ = w.Storage.Delete(ctx, w.uri(path[:i+1]))
+			}
+		}
+	}
+	if w.staged.begun != nil && w.was == nil {
+		_ = w.Storage.Delete(ctx, w.uri(""))
+	}
+}

@@ -1,0 +1,239 @@
+package delta
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/fletchio/fletch/internal/arrays"
+)
+
+// stats gathers what readers skip a file by: bounds and nulls of its first columns, and of structs' fields.
+type stats struct {
+	rows    int64
+	columns []tally
+}
+
+// tally is the statistics of one field.
+type tally struct {
+	name    string
+	members []tally
+	valid   int64
+	bounds  bounds // nil for a type that has none
+}
+
+type bounds interface {
+	// see takes in rows that are not null.
+	see(data arrow.ArrayData, start, n int)
+	// json returns nil for a bound that JSON cannot hold.
+	json() (low, high any)
+}
+
+const mostTallies = 32
+
+func newStats(schema *arrow.Schema) *stats {
+	return &stats{columns: newTallies(schema.Fields(), new(mostTallies))}
+}
+
+func newTallies(fields []arrow.Field, left *int) (tallies []tally) {
+	for _, field := range fields {
+		if *left == 0 {
+			break
+		}
+		t := tally{name: field.Name, bounds: boundsOf(field.Type)}
+		if inner, ok := field.Type.(*arrow.StructType); ok {
+			t.members = newTallies(inner.Fields(), left)
+		} else {
+			*left--
+		}
+		tallies = append(tallies, t)
+	}
+	return tallies
+}
+
+func (s *stats) see(batch arrow.RecordBatch) {
+	s.rows += batch.NumRows()
+	for i := range s.columns {
+		s.columns[i].see(batch.Column(i).Data(), 0, int(batch.NumRows()))
+	}
+}
+
+func (t *tally) see(data arrow.ArrayData, start, n int) {
+	if data.DataType().ID() == arrow.NULL {
+		return
+	}
+	for start, n := range arrays.ValidRuns(data, start, n) {
+		if t.valid += int64(n); t.bounds != nil && n > 0 {
+			t.bounds.see(data, start, n)
+		}
+		for i := range t.members {
+			t.members[i].see(data.Children()[i], data.Offset()+start, n)
+		}
+	}
+}
+
+func (s *stats) json() (string, error) {
+	low, high, nulls := s.objects(s.columns)
+	text, err := json.Marshal(map[string]any{"numRecords": s.rows, "minValues": low, "maxValues": high, "nullCount": nulls})
+	return string(text), err
+}
+
+func (s *stats) objects(tallies []tally) (lows, highs, nulls map[string]any) {
+	lows, highs, nulls = map[string]any{}, map[string]any{}, map[string]any{}
+	for _, t := range tallies {
+		if t.members != nil {
+			lows[t.name], highs[t.name], nulls[t.name] = s.objects(t.members)
+			continue
+		}
+		if nulls[t.name] = s.rows - t.valid; t.bounds != nil && t.valid > 0 {
+			if low, high := t.bounds.json(); low != nil && high != nil {
+				lows[t.name], highs[t.name] = low, high
+			}
+		}
+	}
+	return lows, highs, nulls
+}
+
+func boundsOf(dt arrow.DataType) bounds {
+	switch dt.ID() {
+	case arrow.INT8:
+		return &numbers[int8]{}
+	case arrow.INT16:
+		return &numbers[int16]{}
+	case arrow.INT32:
+		return &numbers[int32]{}
+	case arrow.INT64:
+		return &numbers[int64]{}
+	case arrow.FLOAT32:
+		return &numbers[float32]{write: finite[float32]}
+	case arrow.FLOAT64:
+		return &numbers[float64]{write: finite[float64]}
+	case arrow.DATE32:
+		return &numbers[int32]{write: func(days int32, _ bool) any { return dated(arrow.Date32(days).ToTime(), time.DateOnly) }}
+	case arrow.TIMESTAMP:
+		layout := "2006-01-02T15:04:05.000Z"
+		if dt.(*arrow.TimestampType).TimeZone == "" {
+			layout = strings.TrimSuffix(layout, "Z")
+		}
+		return &numbers[int64]{write: func(micros int64, up bool) any {
+			at := time.UnixMicro(micros).UTC()
+			if up { // to the millisecond
+				at = at.Add(999 * time.Microsecond)
+			}
+			return dated(at, layout)
+		}}
+	case arrow.DECIMAL128:
+		return &decimals{scale: dt.(arrow.DecimalType).GetScale()}
+	case arrow.STRING:
+		return &texts{}
+	default:
+		return nil
+	}
+}
+
+func finite[T float32 | float64](value T, _ bool) any {
+	if f := float64(value); !math.IsNaN(f) && !math.IsInf(f, 0) {
+		return f
+	}
+	return nil
+}
+
+func dated(at time.Time, layout string) any {
+	if at.Year() < 1 || at.Year() > 9999 {
+		return nil
+	}
+	return at.Format(layout)
+}
+
+// numbers keeps NaN as both bounds once it has seen one.
+type numbers[T int8 | int16 | int32 | int64 | float32 | float64] struct {
+	low, high T
+	seen      bool
+	write     func(value T, up bool) any
+}
+
+func (b *numbers[T]) see(data arrow.ArrayData, start, n int) {
+	values := arrow.GetValues[T](data, 1)[start : start+n]
+	if !b.seen {
+		b.low, b.high, b.seen = values[0], values[0], true
+	}
+	b.low, b.high = min(b.low, slices.Min(values)), max(b.high, slices.Max(values))
+}
+
+func (b *numbers[T]) json() (low, high any) {
+	if b.write == nil {
+		return b.low, b.high
+	}
+	return b.write(b.low, false), b.write(b.high, true)
+}
+
+type decimals struct {
+	low, high decimal128.Num
+	seen      bool
+	scale     int32
+}
+
+func (b *decimals) see(data arrow.ArrayData, start, n int) {
+	for _, value := range arrow.GetValues[decimal128.Num](data, 1)[start : start+n] {
+		if !b.seen || value.Less(b.low) {
+			b.low = value
+		}
+		if !b.seen || b.high.Less(value) {
+			b.high = value
+		}
+		b.seen = true
+	}
+}
+
+func (b *decimals) json() (low, high any) {
+	return json.Number(b.low.ToString(b.scale)), json.Number(b.high.ToString(b.scale))
+}
+
+// A string's bounds are cut to this many bytes.
+const longestBound = 64
+
+// texts keeps one byte more than it needs, which shows whether a bound was cut.
+type texts struct {
+	low, high []byte
+	seen      bool
+}
+
+func (b *texts) see(data arrow.ArrayData, start, n int) {
+	offsets, content := arrow.GetOffsets[int32](data, 1), arrays.Bytes(data, 2)
+	for row := start; row < start+n; row++ {
+		value := content[offsets[row]:offsets[row+1]]
+		if value = value[:min(len(value), longestBound+1)]; !b.seen || bytes.Compare(value, b.low) < 0 {
+			b.low, b.seen = append(b.low[:0], value...), true
+		}
+		if bytes.Compare(value, b.high) > 0 {
+			b.high = append(b.high[:0], value...)
+		}
+	}
+}
+
+func (b *texts) json() (low, high any) {
+	cut := func(value []byte) []byte {
+		for len(value) > longestBound || !utf8.Valid(value) {
+			value = value[:len(value)-1]
+		}
+		return value
+	}
+	prefix := cut(b.high)
+	if len(prefix) == len(b.high) {
+		return string(cut(b.low)), string(prefix)
+	}
+	// What was cut is below the prefix with its last character raised.
+	for runes := bytes.Runes(prefix); len(runes) > 0; runes = runes[:len(runes)-1] {
+		if runes[len(runes)-1]++; utf8.ValidRune(runes[len(runes)-1]) {
+			return string(cut(b.low)), string(runes)
+		}
+	}
+	return nil, nil
+}

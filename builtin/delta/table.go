@@ -1,0 +1,192 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/location"
+)
+
+// table reaches the files of one table, and all through the caller's storage.
+type table struct {
+	codec.Host
+	codec.Settings
+	root string
+}
+
+func newTable(host codec.Host, uri string, settings codec.Settings) *table {
+	return &table{host, settings.WithDefaults(), uri}
+}
+
+func (t *table) uri(relative string) string { return location.Join(t.root, relative) }
+
+func badData(format string, args ...any) error {
+	return codec.Errorf(codec.ErrBadData, format, args...)
+}
+
+func unsupported(format string, args ...any) error {
+	return codec.Errorf(codec.ErrUnsupported, format, args...)
+}
+
+func invalid(format string, args ...any) error {
+	return codec.Errorf(codec.ErrInvalidArgument, format, args...)
+}
+
+// needed keeps a file that is missing from a table from being taken for a missing table.
+func needed(err error) error {
+	if errors.Is(err, codec.ErrNotFound) {
+		return badData("%s, though the log names it; it may have been vacuumed", err.Error())
+	}
+	return err
+}
+
+var withScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):/`)
+
+// resolve turns a path in the log, which is a URI reference, into storage's kind of URI.
+func (t *table) resolve(folder, reference string) (string, error) {
+	path, err := url.PathUnescape(reference)
+	if err != nil || path == "" {
+		return "", badData("the log's path %.200q is not a valid URI", reference)
+	}
+	protocol, rest := location.Cut(t.root)
+	switch scheme := withScheme.FindStringSubmatch(reference); {
+	case scheme == nil && !strings.HasPrefix(reference, "/"):
+		return t.uri(folder + path), nil
+	case scheme == nil && protocol != location.Local:
+		bucket, _, _ := strings.Cut(rest, "/")
+		return protocol + "://" + bucket + path, nil
+	case scheme == nil:
+		return path, nil
+	case !strings.EqualFold(scheme[1], location.Local) && strings.HasPrefix(path[len(scheme[0]):], "/"):
+		return path, nil
+	case strings.EqualFold(scheme[1], location.Local) && protocol == location.Local:
+		return "file:///" + strings.TrimLeft(path[len(scheme[0]):], "/"), nil
+	default:
+		return "", badData("the log's path %.200q is not in storage that a %s:// table can use", reference, protocol)
+	}
+}
+
+// small returns a file that has to fit in memory.
+func (t *table) small(ctx context.Context, relative string, limit string, most int64) ([]byte, error) {
+	file, err := t.Storage.Open(ctx, t.uri(relative))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, most+1))
+	if int64(len(content)) > most {
+		err = codec.Exceeded(limit, most)
+	}
+	return content, fault.At(relative, err)
+}
+
+// create stores what write produces, whole or not at all, and returns its size.
+func (t *table) create(ctx context.Context, relative string, replace bool, write func(io.Writer) error) (int64, error) {
+	upload, err := t.Storage.Create(ctx, t.uri(relative), replace)
+	if err != nil {
+		return 0, err
+	}
+	defer upload.Abort()
+	out := &counter{Writer: upload}
+	if err := write(out); err != nil {
+		return 0, err
+	}
+	return out.bytes, fault.At(relative, upload.Commit())
+}
+
+func (t *table) put(ctx context.Context, relative string, replace bool, content []byte) error {
+	_, err := t.create(ctx, relative, replace, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
+	return err
+}
+
+type counter struct {
+	io.Writer
+	bytes int64
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	n, err := c.Writer.Write(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// parquet returns the caller's Parquet codec, and settings with those of the options that it has.
+func (t *table) parquet(dir codec.Direction, wished codec.Options) (*codec.Codec, codec.Settings, error) {
+	settings := t.Settings
+	c, err := t.Format(dir, "parquet")
+	if err != nil {
+		return nil, settings, err
+	}
+	declared, given := c.ReadOptions, map[string]string{}
+	if dir == codec.Encode {
+		declared = c.WriteOptions
+	}
+	for name, value := range wished {
+		if value != "" && slices.ContainsFunc(declared, func(o codec.Option) bool { return o.Name == name }) {
+			given[name] = value
+		}
+	}
+	settings.Extension = ".parquet"
+	settings.Options, err = codec.ResolveOptions(declared, given)
+	return c, settings, err
+}
+
+// decode opens a Parquet file. The reader closes it, and its errors name it.
+func (t *table) decode(ctx context.Context, uri string, req codec.DecodeRequest, threads int) (array.RecordReader, error) {
+	// Spark's INT96 timestamps hold microseconds, and years that nanoseconds do not reach.
+	c, settings, err := t.parquet(codec.Decode, codec.Options{"int96_unit": "us"})
+	if err != nil {
+		return nil, err
+	}
+	req.Settings = settings
+	req.Threads = threads
+	file, err := t.Storage.Open(ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.Decoder.Decode(ctx, file, req)
+	if err != nil {
+		_ = file.Close()
+		return nil, fault.At(t.name(uri), err)
+	}
+	return batches.NewReader(ctx, r.Schema(), func() (arrow.RecordBatch, error) {
+		batch, err := batches.Take(r)
+		if batches.IsEnd(err) {
+			return nil, err
+		}
+		return batch, fault.At(t.name(uri), err)
+	}, func(error) {
+		r.Release()
+		_ = file.Close()
+	}), nil
+}
+
+// name is how an error calls one of the table's files.
+func (t *table) name(uri string) string {
+	return fault.Printable(location.Redact(strings.TrimPrefix(uri, t.uri(""))))
+}
+
+// encode creates a Parquet file, and returns its size.
+func (t *table) encode(ctx context.Context, relative string, rows array.RecordReader) (int64, error) {
+	c, settings, err := t.parquet(codec.Encode, codec.Options{compressionOption: t.Options[compressionOption]})
+	if err != nil {
+		return 0, err
+	}
+	return t.create(ctx, relative, false, func(out io.Writer) error {
+		return c.Encoder.Encode(ctx, out, rows, codec.EncodeRequest{Settings: settings})
+	})
+}
