@@ -2,11 +2,7 @@ package fletch
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/fletchio/fletch/codec"
@@ -55,7 +51,7 @@ func (e *Engine) LoadCodecFrom(ctx context.Context, uri string) (err error) {
 		bundle, err = e.fetchBundle(ctx, uri, strings.ToLower(pin))
 		bundles = append(bundles, bundle)
 	case protocol == location.Local && path == uri && e.host == nil:
-		bundles, err = localBundles(uri, e.limits)
+		bundles, err = manifests.LoadPath(uri, e.limits)
 	default:
 		err = invalid("%s: a codec from storage must be pinned, as URI#sha256=HEX", location.Redact(uri))
 	}
@@ -77,28 +73,6 @@ func (e *Engine) fetchBundle(ctx context.Context, uri, pin string) (*manifests.B
 	}
 	bundle, err := manifests.UnpackPinned(wasm, pin, e.limits)
 	return bundle, fault.At(location.Redact(uri), err)
-}
-
-func localBundles(path string, limits codec.Limits) ([]*manifests.Bundle, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, codec.Errorf(codec.ErrNotFound, "%s: no such codec file or folder", path)
-	case err != nil:
-		return nil, err
-	case !info.IsDir():
-		folder, name := filepath.Split(path)
-		bundle, err := manifests.Load(os.DirFS(filepath.Clean(folder)), name, limits)
-		if err != nil && folder != "" {
-			err = fault.At(filepath.Clean(folder), err)
-		}
-		return []*manifests.Bundle{bundle}, err
-	}
-	bundles, err := manifests.LoadAll(os.DirFS(path), limits)
-	if err == nil && len(bundles) == 0 {
-		err = codec.Errorf(codec.ErrNotFound, "the folder has no .toml or .wasm file")
-	}
-	return bundles, fault.At(path, err)
 }
 
 // loadLazily checks every bundle before it adds any.

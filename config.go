@@ -76,7 +76,7 @@ func WithCodecFS(fsys fs.FS, flags ...registry.Flag) EngineOption {
 
 // WithCodecPath is like [WithCodecFS], for a local manifest, packed codec, or folder of them.
 func WithCodecPath(path string, flags ...registry.Flag) EngineOption {
-	return withBundles(func(limits codec.Limits) ([]*manifests.Bundle, error) { return localBundles(path, limits) }, flags)
+	return withBundles(func(limits codec.Limits) ([]*manifests.Bundle, error) { return manifests.LoadPath(path, limits) }, flags)
 }
 
 func withBundles(load func(codec.Limits) ([]*manifests.Bundle, error), flags []registry.Flag) EngineOption {

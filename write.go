@@ -26,7 +26,25 @@ import (
 // A file appears whole or not at all, and by default nothing is replaced. A URI that ends in a slash
 // or has no extension is a folder.
 func Write(ctx context.Context, eng *Engine, dst Frame, value any, options ...Option) (Frame, error) {
+	if job, ok := value.(*dataset.Job); ok { // Only the command can make one.
+		return eng.runJob(ctx, dst, job, options)
+	}
 	return Copy(ctx, eng, dst, Wrap(value), options...)
+}
+
+func (e *Engine) runJob(ctx context.Context, dst Frame, job *dataset.Job, options []Option) (Frame, error) {
+	o, err := gather(options)
+	if err != nil {
+		return Frame{}, err
+	}
+	c := e.begin(ctx, codec.Encode, dst.URI, codec.TypeArrow, o)
+	err = job.Run(c.ctx, c.Env, o.target(dst))
+	c.end(err)
+	return dst, err
+}
+
+func (o *options) target(dst Frame) dataset.Target {
+	return dataset.Target{URI: dst.URI, Writer: dst.writer, Format: dst.Format, Mode: o.mode, Layout: o.layout, Where: o.replace}
 }
 
 // Store makes sure that a Frame is stored, and returns its stored form. A wrapped value is written the
@@ -118,8 +136,7 @@ func (w *sink) copy(dst, src Frame) (err error) {
 	if w.ctx.Err() != nil {
 		return context.Cause(w.ctx)
 	}
-	target := dataset.Target{URI: dst.URI, Writer: dst.writer, Format: dst.Format, Mode: o.mode, Layout: o.layout, Where: o.replace}
-	if w.to, err = dataset.Prepare(w.ctx, w.Env, target); err != nil {
+	if w.to, err = dataset.Prepare(w.ctx, w.Env, o.target(dst)); err != nil {
 		return err
 	}
 	if w.chose(w.to.Choice); w.to.Skip {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,14 +81,14 @@ file of its format, of at most 16MiB. If SAMPLE.expected.csv exists, the values 
 
 func (c *checker) find(name string) error {
 	if extension := strings.ToLower(filepath.Ext(name)); extension == ".wasm" || extension == ".toml" {
-		bundle, err := manifests.Load(os.DirFS(filepath.Dir(name)), filepath.Base(name), c.config.Limits)
+		bundles, err := manifests.LoadPath(name, c.config.Limits)
 		if err == nil {
 			err = c.eng.LoadCodecFrom(c.ctx, name)
 		}
 		if err != nil {
 			return err
 		}
-		name = bundle.Name
+		name = bundles[0].Name
 	}
 	var names []string
 	for _, loaded := range c.eng.Codecs() {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -170,11 +168,14 @@ func codecPack(h *host) *cobra.Command {
 		if *output == "" {
 			return usagef("missing -o FILE")
 		}
-		bundle, err := manifests.Load(os.DirFS(filepath.Dir(args[0])), filepath.Base(args[0]), h.limits)
+		bundles, err := manifests.LoadPath(args[0], h.limits)
 		if err != nil {
 			return err
 		}
-		packed, err := bundle.Pack()
+		if len(bundles) > 1 {
+			return usagef("%s has %d codecs; name one manifest", args[0], len(bundles))
+		}
+		packed, err := bundles[0].Pack()
 		if err == nil {
 			err = eng.LoadCodec(cmd.Context(), packed) // What a host would refuse is not shipped.
 		}

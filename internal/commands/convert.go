@@ -42,6 +42,8 @@ func addWriting(cmd *cobra.Command, h *host) *writing {
 	return w
 }
 
+func (w *writing) all() []fletch.Option { return append(slices.Clip(w.options), fletch.Mode(w.mode)) }
+
 func convert(h *host) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert SRC DST",
@@ -60,7 +62,7 @@ A destination that ends in / or has no extension is a folder.`,
 		if rest[0] == "" {
 			return usagef("DST is empty")
 		}
-		options = slices.Concat(options, w.options, []fletch.Option{fletch.Mode(w.mode)})
+		options = append(options, w.all()...)
 		if rest[0] != location.Stdio || !isTerminal(os.Stdout) {
 			bar := newProgress()
 			defer bar.clear()

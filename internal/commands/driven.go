@@ -5,11 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fletchio/fletch"
 	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/dataset"
 	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/manifests"
 )
 
 // The hidden flag and subcommand are for the Python package, which ships with its own binary. They are not kept stable.
@@ -26,6 +32,9 @@ func reportJSON(w io.Writer, err error) {
 	if limit := (*codec.LimitError)(nil); errors.As(err, &limit) {
 		report["limit"] = limit.Limit
 	}
+	if restart := (*codec.RestartError)(nil); errors.As(err, &restart) {
+		report["restart"] = "true"
+	}
 	if !errors.As(err, &failure{}) {
 		report["kind"] = kindNames[codec.ErrInvalidArgument]
 	}
@@ -33,5 +42,78 @@ func reportJSON(w io.Writer, err error) {
 }
 
 func driven(h *host) *cobra.Command {
-	return group(&cobra.Command{Use: "internal", Hidden: true})
+	return group(&cobra.Command{Use: "internal", Hidden: true}, drivenWrite(h), drivenJob(h), drivenPack(h))
+}
+
+// endless never ends cleanly. An Arrow stream may stop without its end marker, but from a parent
+// process that means the parent has died, and the rows so far must not be committed.
+type endless struct{ io.Reader }
+
+func (e endless) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the stream stopped before its end marker")
+	}
+	return n, err
+}
+
+func drivenWrite(h *host) *cobra.Command {
+	cmd := &cobra.Command{Use: "write DST", Short: "Store the Arrow stream on standard input, and print its URI", Args: named("DST")}
+	w := addWriting(cmd, h)
+	cmd.RunE = h.with(func(cmd *cobra.Command, eng *fletch.Engine, args []string) error {
+		stored, err := fletch.Copy(cmd.Context(), eng, fletch.At(args[0]).As(w.format), fletch.FromReader(endless{cmd.InOrStdin()}, "arrows"), w.all()...)
+		if err != nil {
+			return err
+		}
+		return writeJSON(cmd.OutOrStdout(), stored.URI)
+	})
+	return cmd
+}
+
+func drivenJob(h *host) *cobra.Command {
+	cmd := &cobra.Command{Use: "job STEP DST", Short: "Do a step of the job on standard input, and print the job", Args: named("STEP", "DST")}
+	w := addWriting(cmd, h)
+	cmd.RunE = h.with(func(cmd *cobra.Command, eng *fletch.Engine, args []string) error {
+		job, dst := &dataset.Job{Step: dataset.Step(args[0])}, fletch.At(args[1]).As(w.format)
+		if !slices.Contains([]dataset.Step{dataset.Begin, dataset.Commit, dataset.Clear}, job.Step) {
+			return usagef("unknown step %q", args[0])
+		}
+		err := json.NewDecoder(cmd.InOrStdin()).Decode(job)
+		if err == nil {
+			_, err = fletch.Write(cmd.Context(), eng, dst, job, w.all()...)
+		}
+		if err == nil && job.Step == dataset.Commit && job.Gathered != "" {
+			_, err = fletch.Copy(cmd.Context(), eng, dst, fletch.At(job.Gathered), w.all()...)
+		}
+		if err != nil {
+			return err
+		}
+		return writeJSON(cmd.OutOrStdout(), job)
+	})
+	return cmd
+}
+
+func drivenPack(h *host) *cobra.Command {
+	return &cobra.Command{
+		Use: "pack PATH FOLDER", Short: "Pack each codec at a path into a folder", Args: named("PATH", "FOLDER"),
+		RunE: running(func(_ *cobra.Command, args []string) error {
+			bundles, err := manifests.LoadPath(args[0], h.limits)
+			if err != nil {
+				return err
+			}
+			for _, bundle := range bundles {
+				packed := bundle.Wasm
+				if bundle.Module != "" {
+					packed, err = bundle.Pack()
+				}
+				if err == nil {
+					err = os.WriteFile(filepath.Join(args[1], bundle.Name+".wasm"), packed, 0o600)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
 }

@@ -118,23 +118,36 @@ func (w *folderWrite) firstOld() *file {
 	return nil
 }
 
-// checkSchema refuses rows that would leave the folder unreadable. It can only tell where files keep their Arrow types.
-func (w *folderWrite) checkSchema(ctx context.Context, schema *arrow.Schema) error {
-	first := w.firstOld()
-	if first == nil || w.Mode == codec.ModeOverwrite || w.sandboxed() || len(w.Codec.Magic) == 0 || w.Codec.Decoder == nil {
-		return nil
-	}
+// keepsTypes reports whether a file's schema can be read back as it was written, at little cost.
+func (w *folderWrite) keepsTypes() bool {
+	return !w.sandboxed() && len(w.Codec.Magic) > 0 && w.Codec.Decoder != nil
+}
+
+func (w *folderWrite) schemaOf(ctx context.Context, f *file) (*arrow.Schema, error) {
 	reading := *w.env
 	reading.Options = nil
-	if err := first.choose(ctx, &reading, w.Choice.Format); err != nil {
-		return err
+	if err := f.choose(ctx, &reading, w.Choice.Format); err != nil {
+		return nil, err
 	}
-	r, err := first.decode(ctx, &reading, codec.Selection{SchemaOnly: true}, 1)
+	r, err := f.decode(ctx, &reading, codec.Selection{SchemaOnly: true}, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Release()
+	return r.Schema(), nil
+}
+
+// checkSchema refuses rows that would leave the folder unreadable, where it can tell.
+func (w *folderWrite) checkSchema(ctx context.Context, schema *arrow.Schema) error {
+	first := w.firstOld()
+	if first == nil || w.Mode == codec.ModeOverwrite || !w.keepsTypes() {
+		return nil
+	}
+	old, err := w.schemaOf(ctx, first)
 	if err != nil {
 		return err
 	}
-	defer r.Release()
-	if _, c := conform.Merge(r.Schema().Fields(), schema.Fields()); c != nil {
+	if _, c := conform.Merge(old.Fields(), schema.Fields()); c != nil {
 		return invalid("the column %q is %s in %s and %s in the new rows, and no type holds both without loss", c.Old.Name, c.Old.Type, first.info.Path, c.New.Type)
 	}
 	return nil
@@ -180,9 +193,7 @@ func (w *folderWrite) write(ctx context.Context, rows array.RecordReader) (err e
 	if err := w.checkSchema(ctx, schema); err != nil {
 		return err
 	}
-	random := make([]byte, 6)
-	_, _ = rand.Read(random) // It cannot fail.
-	id := hex.EncodeToString(random)
+	id := newID()
 	var published []string
 	if w.sharded() {
 		published, err = w.writeShards(ctx, rows, schema, id)
@@ -202,6 +213,12 @@ func (w *folderWrite) write(ctx context.Context, rows array.RecordReader) (err e
 		_ = w.env.Storage.Delete(ctx, w.uri("")) // It stays if it is not empty.
 	}
 	return err
+}
+
+func newID() string {
+	random := make([]byte, 6)
+	_, _ = rand.Read(random) // It cannot fail.
+	return hex.EncodeToString(random)
 }
 
 // lastStep lets tidying up go on after a cancellation, which would else leave old and new files mixed.
@@ -231,6 +248,11 @@ func (w *folderWrite) writeShards(ctx context.Context, rows array.RecordReader, 
 		defer empty.Release()
 		err = store(ctx, shard.File{Folder: partition.Folder(w.PartitionBy, nulls)}, empty)
 	}
+	return w.publish(ctx, staged, id, err)
+}
+
+// publish gives staged files their names, unless the write has failed. If it fails, it leaves none.
+func (w *folderWrite) publish(ctx context.Context, staged map[string]string, id string, err error) (published []string, _ error) {
 	if err == nil {
 		published = slices.Sorted(maps.Keys(staged))
 		err = inParallel(published, func(name string) error { return w.env.Storage.Move(ctx, w.uri(staged[name]), w.uri(name)) })
@@ -243,6 +265,7 @@ func (w *folderWrite) writeShards(ctx context.Context, rows array.RecordReader, 
 		}
 		return nil, err
 	}
+	w.removeFolders(ctx, slices.Collect(maps.Values(staged)))
 	return published, nil
 }
 
@@ -289,6 +312,12 @@ func (w *folderWrite) remove(ctx context.Context, names []string) error {
 		}
 		return err
 	})
+	w.removeFolders(ctx, names)
+	return err
+}
+
+// removeFolders deletes the local folders that held these files, if they are empty.
+func (w *folderWrite) removeFolders(ctx context.Context, names []string) {
 	folders := map[string]bool{}
 	for _, name := range names {
 		for folder := path.Dir(name); folder != "." && folder != "/" && location.Protocol(w.URI) == location.Local; folder = path.Dir(folder) {
@@ -298,7 +327,6 @@ func (w *folderWrite) remove(ctx context.Context, names []string) error {
 	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
 		_ = w.env.Storage.Delete(ctx, w.uri(folder)) // It stays if it is not empty.
 	}
-	return err
 }
 
 func inParallel(names []string, do func(string) error) error {

@@ -65,7 +65,9 @@ func ParseSplit(text []byte) (*Split, error) {
 }
 
 // ArrowSchema returns the schema of the split's rows.
-func (s *Split) ArrowSchema() (*arrow.Schema, error) { return ipc.ParseSchema(s.Schema, codec.Limits{}) }
+func (s *Split) ArrowSchema() (*arrow.Schema, error) {
+	return ipc.ParseSchema(s.Schema, codec.Limits{})
+}
 
 // absolute spells a local path so that it means the same in any working folder.
 func absolute(uri string) (string, error) {

@@ -1,0 +1,66 @@
+"""Turns arguments into the command's flags. Each value is joined to its flag, so none is taken for another flag."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypeAlias, TypeVar
+
+from fletch._errors import InvalidArgumentError
+
+Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Path | Sequence[Path]
+Names: TypeAlias = str | Sequence[str]
+Options: TypeAlias = Mapping[str, str | int | float | bool]
+Limits: TypeAlias = Mapping[str, str | int]
+Mode: TypeAlias = Literal["error", "overwrite", "overwrite-partitions", "append", "ignore"]
+
+T = TypeVar("T", bound=Path)
+
+
+def listed(values: T | Sequence[T]) -> list[T]:
+    """Takes one string for one value, and not for its letters."""
+    return [values] if isinstance(values, str | os.PathLike) else list(values)  # type: ignore[list-item]
+
+
+def location(uri: Path) -> str:
+    text = os.fspath(uri)
+    if text in ("", "-"):
+        raise InvalidArgumentError(f"{text!r} is not a path or URI")
+    return text
+
+
+def _given(**values: object) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value is not None]
+
+
+def _record(names: Names | None) -> str | None:
+    return ",".join('"' + name.replace('"', '""') + '"' for name in listed(names)) if names else None
+
+
+def _pairs(flag: str, options: Options | None) -> list[str]:
+    flags = []
+    for name, value in (options or {}).items():
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        flags.append(f"--{flag}={name}={'@' + text if text.startswith('@') else text}")  # @ alone would name a file.
+    return flags
+
+
+def host(codecs: Paths, limits: Limits | None, threads: int | None) -> list[str]:
+    return [f"--codec={os.fspath(path)}" for path in listed(codecs)] + _pairs("max", limits) + _given(threads=threads)
+
+
+def columns(names: Names | None) -> list[str]:
+    if names is not None and not listed(names):
+        raise InvalidArgumentError("columns is empty; give None for all of them")
+    return _given(columns=_record(names))
+
+
+def reading(format: str | None, where: Names, options: Options | None, limit: int | None = None) -> list[str]:
+    conditions = [f"--where={condition}" for condition in listed(where)]
+    return _given(**{"from": format}, limit=limit) + conditions + _pairs("read-option", options)
+
+
+def writing(
+    format: str | None, mode: Mode, partition_by: Names, max_rows_per_file: int | None, options: Options | None
+) -> list[str]:
+    layout = _given(partition_by=_record(partition_by), max_rows_per_file=max_rows_per_file)
+    return _given(to=format, mode=mode) + layout + _pairs("write-option", options)

@@ -1,0 +1,120 @@
+"""Reading."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from fletch import _flags
+from fletch._command import Process
+from fletch._errors import Error, InvalidArgumentError
+
+
+class Reader:
+    """A stream of record batches, from `open_reader`. pyarrow, Polars and DuckDB take it as it is.
+
+    Closing or dropping it ends its process.
+    """
+
+    schema: pa.Schema
+
+    def __init__(self, uri: str, flags: Sequence[str]) -> None:
+        self._process = Process(["convert"], [*flags, "--to=arrows"], [uri, "-"])
+        self._end: Exception | None = None
+        try:
+            self._stream = pa.ipc.open_stream(self._process.stdout)
+        except (OSError, pa.ArrowException):
+            self._finish()
+            raise
+        self.schema = self._stream.schema
+
+    def _finish(self) -> None:
+        """Raises the command's own error, which is why a stream stops short."""
+        try:
+            self._process.finish()
+        except Error as error:
+            self._end = error
+            raise error from None
+
+    def __iter__(self) -> Reader:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        if self._end is not None:
+            raise self._end
+        try:
+            return self._stream.read_next_batch()
+        except (StopIteration, OSError, pa.ArrowException) as end:
+            self._end = type(end)(*end.args)  # The one that was raised would keep this reader alive.
+            self._finish()
+            raise
+
+    def read_all(self) -> pa.Table:
+        """Returns the batches that are left."""
+        return pa.Table.from_batches(list(self), self.schema)
+
+    def close(self) -> None:
+        """Stops the read."""
+        self._end = self._end or InvalidArgumentError("the reader is closed")
+        self._process.stop()
+
+    def __enter__(self) -> Reader:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self.schema, self).__arrow_c_stream__(requested_schema)
+
+
+def open_reader(
+    uri: _flags.Path,
+    *,
+    format: str | None = None,
+    columns: _flags.Names | None = None,
+    limit: int | None = None,
+    where: _flags.Names = (),
+    options: _flags.Options | None = None,
+    codecs: _flags.Paths = (),
+    limits: _flags.Limits | None = None,
+    threads: int | None = None,
+) -> Reader:
+    """Streams the table at a path, folder, glob or URI.
+
+    `where` holds conditions on partition columns, such as "day>=2024-01-01". `options` go to the codec.
+    `codecs` are manifests, packed .wasm files or folders of them. `limits` is like {"memory": "64MiB", "cpu": "2s"}.
+    """
+    flags = _flags.host(codecs, limits, threads) + _flags.columns(columns)
+    return Reader(_flags.location(uri), flags + _flags.reading(format, where, options, limit))
+
+
+def read_table(
+    uri: _flags.Path,
+    *,
+    format: str | None = None,
+    columns: _flags.Names | None = None,
+    limit: int | None = None,
+    where: _flags.Names = (),
+    options: _flags.Options | None = None,
+    codecs: _flags.Paths = (),
+    limits: _flags.Limits | None = None,
+    threads: int | None = None,
+) -> pa.Table:
+    """Reads a whole table, with the arguments of `open_reader`. A CSV column widens to hold its last row."""
+    flags = _flags.host(codecs, limits, threads) + _flags.columns(columns)
+
+    def read(options: _flags.Options | None) -> pa.Table:
+        with Reader(_flags.location(uri), flags + _flags.reading(format, where, options, limit)) as reader:
+            return reader.read_all()
+
+    try:
+        return read(options)
+    except Error as error:
+        if not error._can_restart:
+            raise
+    return read({**(options or {}), "infer": "all"})

@@ -1,0 +1,66 @@
+"""Writing."""
+
+import contextlib
+import json
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from fletch import _flags
+from fletch._command import Process
+from fletch._read import Reader
+
+_BATCH_BYTES = 16 << 20
+
+
+def _batches_of(data: object) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
+    if isinstance(data, Reader | pa.RecordBatchReader):  # Their errors keep their classes this way.
+        return data.schema, data
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.Table):
+        reader = pa.RecordBatchReader.from_stream(data)
+        return reader.schema, reader
+    table = pa.table(data)
+    return table.schema, table.to_batches()
+
+
+def send(schema: pa.Schema, batches: Iterable[pa.RecordBatch], uri: str, flags: Sequence[str]) -> str:
+    """Stores batches. Only the stream's end marker commits them, so a failure here stores nothing."""
+    process = Process(["internal", "write"], flags, [uri])
+    try:
+        stream = pa.ipc.new_stream(process.stdin, schema)
+        for batch in batches:
+            rows = max(1, batch.num_rows * _BATCH_BYTES // max(batch.nbytes, _BATCH_BYTES))
+            try:
+                for start in range(0, batch.num_rows, rows):
+                    stream.write_batch(batch.slice(start, rows))
+            except BrokenPipeError:  # The command has failed, or has no need of the rows.
+                break
+        else:
+            with contextlib.suppress(BrokenPipeError):
+                stream.close()
+        return str(json.loads(process.finish()))
+    finally:
+        process.stop()
+
+
+def write_table(
+    data: object,
+    uri: _flags.Path,
+    *,
+    format: str | None = None,
+    mode: _flags.Mode = "error",
+    partition_by: _flags.Names = (),
+    max_rows_per_file: int | None = None,
+    options: _flags.Options | None = None,
+    codecs: _flags.Paths = (),
+    limits: _flags.Limits | None = None,
+    threads: int | None = None,
+) -> str:
+    """Stores a table, whole or not at all, and returns the URI that reads it back.
+
+    `data` is a pyarrow table, batch or reader, a Polars or pandas frame, a DuckDB relation, a `Reader`,
+    or anything else that pyarrow.table takes. A URI that ends in / or has no extension is a folder.
+    """
+    flags = _flags.host(codecs, limits, threads)
+    flags += _flags.writing(format, mode, partition_by, max_rows_per_file, options)
+    return send(*_batches_of(data), _flags.location(uri), flags)
