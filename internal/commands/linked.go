@@ -2,6 +2,8 @@ package commands
 
 import (
 	"github.com/fletchio/fletch"
+	"github.com/fletchio/fletch/builtin/bigquery"
+	"github.com/fletchio/fletch/builtin/snowflake"
 	"github.com/fletchio/fletch/manifests"
 )
 
@@ -9,5 +11,7 @@ import (
 func linked() []fletch.EngineOption {
 	return []fletch.EngineOption{
 		fletch.WithCodecFS(manifests.Shipped),
+		fletch.WithCodec(snowflake.Codec(snowflake.Config{})),
+		fletch.WithCodec(bigquery.Codec(bigquery.Config{})),
 	}
 }
