@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"time"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
@@ -95,6 +96,9 @@ func (c *client) handle(at address) *bq.Table {
 
 // describe is the only source of [codec.ErrNotFound], so no other failure is taken for a missing table.
 func (c *client) describe(ctx context.Context) (*bq.TableMetadata, error) {
+	// This is the first request, and Google's client would retry a service that is down for ever.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
 	meta, err := c.handle(c.address).Metadata(ctx)
 	if hasStatus(err, http.StatusNotFound) {
 		return nil, codec.Errorf(codec.ErrNotFound, "no such table: %w", err)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -15,6 +16,7 @@ import (
 )
 
 // Row holds the text of each value that is not null, by its column's name.
+// Every timestamp ends in a zone, which is Z if its column has none.
 type Row map[string]string
 
 // Rows returns a batch's rows.
@@ -28,6 +30,8 @@ func Rows(batch arrow.RecordBatch) []Row {
 			}
 			text := column.ValueStr(i)
 			switch column := column.(type) {
+			case *array.Timestamp:
+				text = column.Value(i).ToTime(column.DataType().(*arrow.TimestampType).Unit).Format(time.RFC3339Nano)
 			case *array.Decimal128:
 				text = column.Value(i).ToString(column.DataType().(arrow.DecimalType).GetScale())
 			case *array.Decimal256:
@@ -44,7 +48,11 @@ func Batch(fields []arrow.Field, rows ...Row) arrow.RecordBatch {
 	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
 	for i, field := range fields {
 		for _, row := range rows {
-			if text, ok := row[field.Name]; !ok {
+			text, ok := row[field.Name]
+			if stamp, is := field.Type.(*arrow.TimestampType); is && stamp.TimeZone == "" {
+				text = strings.TrimSuffix(text, "Z")
+			}
+			if !ok {
 				b.Field(i).AppendNull()
 			} else if err := b.Field(i).AppendValueFromString(text); err != nil {
 				panic(fmt.Sprintf("column %q: %v", field.Name, err))
