@@ -9,12 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
 	"github.com/fletchio/fletch"
 	"github.com/fletchio/fletch/codec"
+	"github.com/fletchio/fletch/internal/arrays"
+	"github.com/fletchio/fletch/internal/batches"
 	"github.com/fletchio/fletch/internal/dataset"
 	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/ipc"
 	"github.com/fletchio/fletch/manifests"
 )
 
@@ -45,23 +50,42 @@ func driven(h *host) *cobra.Command {
 	return group(&cobra.Command{Use: "internal", Hidden: true}, drivenWrite(h), drivenJob(h), drivenPack(h))
 }
 
-// endless never ends cleanly. An Arrow stream may stop without its end marker, but from a parent
-// process that means the parent has died, and the rows so far must not be committed.
-type endless struct{ io.Reader }
-
-func (e endless) Read(p []byte) (int, error) {
-	n, err := e.Reader.Read(p)
-	if errors.Is(err, io.EOF) {
-		err = errors.New("the stream stopped before its end marker")
+// fromParent reads an Arrow stream. The format lets one stop without its end marker, but here that means
+// that the parent process has died, and the rows so far must not be committed.
+func fromParent(ctx context.Context, in io.Reader, limits codec.Limits) (array.RecordReader, error) {
+	stream := ipc.NewStream(ipc.Config{Limits: limits, Allocator: &arrays.Pool{}})
+	pull := func() (arrow.RecordBatch, error) {
+		n, err := io.ReadFull(in, stream.Room())
+		if err != nil {
+			return nil, errors.New("the rows stopped before their end marker")
+		}
+		return stream.Advance(n)
 	}
-	return n, err
+	for stream.Schema() == nil {
+		if _, err := pull(); err != nil {
+			return nil, err
+		}
+	}
+	return batches.NewReader(ctx, stream.Schema(), func() (arrow.RecordBatch, error) {
+		for !stream.Ended() {
+			if batch, err := pull(); batch != nil || err != nil {
+				return batch, err
+			}
+		}
+		return nil, io.EOF
+	}, func(error) { stream.Release() }), nil
 }
 
 func drivenWrite(h *host) *cobra.Command {
 	cmd := &cobra.Command{Use: "write DST", Short: "Store the Arrow stream on standard input, and print its URI", Args: named("DST")}
 	w := addWriting(cmd, h)
 	cmd.RunE = h.with(func(cmd *cobra.Command, eng *fletch.Engine, args []string) error {
-		stored, err := fletch.Copy(cmd.Context(), eng, fletch.At(args[0]).As(w.format), fletch.FromReader(endless{cmd.InOrStdin()}, "arrows"), w.all()...)
+		rows, err := fromParent(cmd.Context(), cmd.InOrStdin(), h.limits)
+		if err != nil {
+			return err
+		}
+		defer rows.Release()
+		stored, err := fletch.Write(cmd.Context(), eng, fletch.At(args[0]).As(w.format), rows, w.all()...)
 		if err != nil {
 			return err
 		}

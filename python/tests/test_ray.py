@@ -1,0 +1,153 @@
+"""Runs on a real cluster of two nodes, with MinIO. Start it through cluster.sh."""
+
+import os
+import shutil
+import signal
+import uuid
+
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.fs
+import pytest
+import ray
+from ray.cluster_utils import Cluster
+
+import fletch
+import fletch.ray
+
+ROWS = 60_000
+TABLE = pa.table({"id": range(ROWS), "name": [f"n{i % 7}" for i in range(ROWS)]})
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    assert os.environ.get("FLETCH_LOOPBACK_ONLY"), "Ray must be started through cluster.sh"
+    node = {"num_cpus": 1, "object_store_memory": 300 << 20, "node_ip_address": "127.0.0.1"}
+    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    cluster.add_node(**node)
+    ray.init(address=cluster.address, _node_ip_address="127.0.0.1")
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    yield cluster
+    ray.shutdown()
+    cluster.shutdown()
+
+
+@pytest.fixture
+def bucket():
+    return f"s3://fletch/{uuid.uuid4().hex}"
+
+
+def minio():
+    return pyarrow.fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1")
+
+
+def objects(uri):
+    found = minio().get_file_info(pyarrow.fs.FileSelector(uri[5:], recursive=True, allow_not_found=True))
+    return sorted(info.path.removeprefix(uri[5:] + "/") for info in found if info.is_file)
+
+
+def stored(uri):
+    table = pyarrow.dataset.dataset(uri[5:], filesystem=minio(), partitioning="hive").to_table()
+    return table.sort_by("id").to_pydict()
+
+
+@pytest.mark.parametrize("format", ["avro", "ledger"])
+def test_a_folder_becomes_parquet_as_in_a_local_run(bucket, format, ledger_codec, tmp_path):
+    codec = shutil.copytree(ledger_codec.parent, tmp_path / "codec")
+    fletch.write_table(TABLE, f"{bucket}/in/", format=format, max_rows_per_file=15_000, codecs=codec)
+    local = fletch.read_table(f"{bucket}/in", codecs=codec)
+    dataset = fletch.ray.read(f"{bucket}/in", codecs=codec, split_size="20KiB" if format == "avro" else "150KiB")
+    shutil.rmtree(codec)  # The workers can have it only from the job.
+
+    def note_node(table):
+        (tmp_path / ray.get_runtime_context().get_node_id()).touch()
+        return table
+
+    fletch.ray.write(dataset.map_batches(note_node, batch_format="pyarrow"), f"{bucket}/out", format="parquet")
+    assert stored(f"{bucket}/out") == local.to_pydict() == TABLE.to_pydict()
+    assert len(list(tmp_path.iterdir())) == 2
+    assert all(name.startswith("part-") for name in objects(f"{bucket}/out"))
+
+
+@pytest.mark.parametrize("format", ["avro", "ledger"])
+def test_a_killed_worker_repeats_no_row(bucket, format, ledger_codec, tmp_path):
+    fletch.write_table(TABLE, f"{bucket}/in/", format=format, max_rows_per_file=15_000, codecs=ledger_codec)
+    marker = tmp_path / "killed"
+
+    class Dying(fletch.ray._sink.FletchDatasink):
+        def write(self, blocks, ctx):
+            staged = super().write(blocks, ctx)
+            if ctx.task_idx == 1 and not marker.exists():  # Its files are staged, and Ray has not heard so.
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return staged
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fletch.ray._sink, "FletchDatasink", Dying)
+        fletch.ray.write(fletch.ray.read(f"{bucket}/in", codecs=ledger_codec, split_size="40KiB"), f"{bucket}/out")
+    assert marker.exists()
+    assert stored(f"{bucket}/out") == TABLE.to_pydict()
+    assert all(name.startswith("part-") for name in objects(f"{bucket}/out"))
+
+
+def test_a_failed_job_publishes_nothing(bucket):
+    fletch.write_table(TABLE, f"{bucket}/in/", max_rows_per_file=15_000)
+    fletch.write_table(TABLE.slice(0, 3), f"{bucket}/out")
+
+    def fail_late(table):
+        if table["id"][0].as_py() >= 45_000:
+            raise ValueError("the last split")
+        return table
+
+    dataset = fletch.ray.read(f"{bucket}/in", split_size=1).map_batches(fail_late, batch_format="pyarrow")
+    with pytest.raises(Exception, match="the last split"):
+        fletch.ray.write(dataset, f"{bucket}/out", mode="overwrite", concurrency=1)
+    assert [name for name in objects(f"{bucket}/out") if not name.startswith(".")] == ["00000"]
+    assert stored(f"{bucket}/out") == TABLE.slice(0, 3).to_pydict()
+
+
+def test_columns_are_pushed_down(tmp_path):
+    (path := tmp_path / "t.fwf").write_text("001abc\n002def\n")
+    dataset = fletch.ray.read(path, options={"layout": "id:1-3:int,bad:4-6:int"})
+    with pytest.raises(fletch.BadDataError):
+        dataset.take_all()
+    assert dataset.select_columns(["id"]).rename_columns({"id": "n"}).take_all() == [{"n": 1}, {"n": 2}]
+
+
+def test_limits_hold_on_workers(tmp_path):
+    path = fletch.write_table(TABLE, tmp_path / "t.avro")
+    with pytest.raises(fletch.LimitExceededError, match="output"):
+        fletch.ray.read(path, limits={"output": "100KiB"}).take_all()
+
+
+def test_modes_and_partitions(tmp_path, ledger_codec):
+    out, small = tmp_path / "out", TABLE.slice(0, 14)
+
+    def write(table, mode):
+        fletch.ray.write(ray.data.from_arrow([table[:5], table[5:]]), out, mode=mode, partition_by="name")
+        return sorted(fletch.read_table(out)["id"].to_pylist())
+
+    assert write(small, "error") == list(range(14))
+    with pytest.raises(fletch.ExistsError):
+        write(small, "error")
+    assert write(TABLE.slice(14, 1), "ignore") == list(range(14))
+    assert write(TABLE.slice(14, 1), "append") == list(range(15))
+    assert write(TABLE.slice(21, 1), "overwrite-partitions") == [*range(1, 7), *range(8, 14), 21]
+    assert write(TABLE.slice(30, 2), "overwrite") == [30, 31]
+    assert sorted(path.name for path in out.iterdir()) == ["name=n2", "name=n3"]
+
+    fletch.ray.write(ray.data.from_arrow(small), tmp_path / "custom", format="ledger", codecs=ledger_codec)
+    assert fletch.read_table(tmp_path / "custom", codecs=ledger_codec).to_pydict() == small.to_pydict()
+
+
+def test_delta_is_one_commit(tmp_path):
+    path = tmp_path / "t.delta"
+    fletch.ray.write(ray.data.from_arrow([TABLE[:10], TABLE[10:30]]), path, partition_by="name")
+    assert [entry.name for entry in (path / "_delta_log").glob("*.json")] == ["0" * 20 + ".json"]
+    assert not list(path.glob(".fletch-*"))
+    assert sorted(row["id"] for row in fletch.ray.read(path, split_size=1).take_all()) == list(range(30))
+
+
+def test_no_rows_keep_their_columns(tmp_path):
+    fletch.ray.write(ray.data.from_arrow(TABLE.slice(0, 0)), tmp_path / "out", format="arrow")
+    assert fletch.read_table(tmp_path / "out") == TABLE.slice(0, 0)

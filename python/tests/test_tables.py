@@ -1,0 +1,162 @@
+import datetime as dt
+import decimal
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import fletch
+
+TABLE = pa.table(
+    {
+        "id": [1, 2, None],
+        "name": ["Zoë", "", None],
+        "paid": [decimal.Decimal("1.50"), None, decimal.Decimal("-2.25")],
+        "on": [dt.date(2024, 2, 29), None, dt.date(1969, 12, 31)],
+        "tags": [["a"], [], None],
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def long_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("long") / "long.parquet"
+    pq.write_table(pa.table({"n": range(1_000_000)}), path, row_group_size=100_000)
+    return path
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.avro", "t.arrow", "t.arrows.zst", "folder"])
+def test_round_trip(tmp_path, name):
+    uri = fletch.write_table(TABLE, tmp_path / name)
+    assert fletch.read_table(uri).to_pylist() == TABLE.to_pylist()
+
+
+def test_columns_limit_and_where(tmp_path):
+    table = pa.table({'last, "first"': ["a", "b", "c"], "day": [1, 2, 2], "--x": [7, 8, 9]})
+    fletch.write_table(table, tmp_path / "t", partition_by="day")
+    got = fletch.read_table(tmp_path / "t", columns=["--x", 'last, "first"'], where="day>=2", limit=1)
+    assert got.to_pylist() == [{"--x": 8, 'last, "first"': "b"}]
+
+
+def test_a_path_or_value_is_never_a_flag_or_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("secret").write_text("leaked")
+    fletch.write_table(pa.table({"a": [None, 1], "b": [1, 2]}), "--help.csv", options={"null": "@secret", "header": False})
+    assert Path("--help.csv").read_text() == "@secret,1\n1,2\n"
+
+
+def test_other_libraries_read_a_reader(tmp_path):
+    path = fletch.write_table(TABLE, tmp_path / "t.avro")
+    assert pa.table(fletch.open_reader(path)).to_pylist() == TABLE.to_pylist()
+    assert pl.DataFrame(fletch.open_reader(path)).to_dicts() == TABLE.to_pylist()
+    assert duckdb.from_arrow(fletch.open_reader(path)).sum("paid").fetchall() == [(decimal.Decimal("-0.75"),)]
+    assert fletch.read_table(path).to_pandas()["id"].sum() == 3
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rows: pl.DataFrame(rows),
+        lambda rows: pd.DataFrame(rows),
+        lambda rows: duckdb.from_arrow(pa.table(rows)),
+        lambda rows: pa.record_batch(rows),
+        lambda rows: pa.table(rows).to_reader(),
+        lambda rows: rows,
+    ],
+)
+def test_other_libraries_write(tmp_path, make):
+    rows = {"id": [1, 2], "name": ["a", "b"]}
+    fletch.write_table(make(rows), tmp_path / "t.parquet")
+    assert pq.read_table(tmp_path / "t.parquet").to_pydict() == rows
+
+
+def test_a_batch_over_the_limit_is_sent_in_pieces(tmp_path):
+    table = pa.table({"text": ["x" * 1000] * 40_000})
+    fletch.write_table(table, tmp_path / "t.arrow", limits={"batch": "20MiB"})
+    assert pa.ipc.open_file(tmp_path / "t.arrow").read_all() == table
+
+
+def test_a_custom_codec_and_its_limits(tmp_path, ledger_codec):
+    table = pa.table({"id": [1, 2], "name": ["a", "b"]})
+    path = fletch.write_table(table, tmp_path / "t.ledger", codecs=ledger_codec)
+    assert fletch.read_table(path, codecs=[ledger_codec]).to_pylist() == table.to_pylist()
+    with pytest.raises(fletch.NoCodecError):
+        fletch.read_table(path)
+    with pytest.raises(fletch.LimitExceededError) as caught:
+        fletch.read_table(path, codecs=[ledger_codec], limits={"memory": "64KiB"})
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (copy.kind, copy.limit) == ("limit_exceeded", "memory")
+
+
+def test_kinds_of_error(tmp_path, long_file):
+    with pytest.raises(fletch.NotFoundError, match="missing.parquet"):
+        fletch.read_table(tmp_path / "missing.parquet")
+    with pytest.raises(fletch.InvalidArgumentError, match='no column "m"'):
+        fletch.read_table(long_file, columns="m")
+    with pytest.raises(fletch.InvalidArgumentError, match="memory"):
+        fletch.read_table(long_file, limits={"memory": "lots"})
+    with pytest.raises(fletch.ExistsError):
+        fletch.write_table(pq.read_table(long_file), long_file)
+    assert fletch.write_table(pq.read_table(long_file).slice(1), long_file, mode="ignore") == str(long_file)
+    assert pq.read_metadata(long_file).num_rows == 1_000_000
+
+
+def test_a_late_error_is_not_the_end(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 2_000_000 + "1,2,3\n")
+    reader = fletch.open_reader(path)
+    for _ in range(2):
+        with pytest.raises(fletch.BadDataError, match="line 2000002"):
+            reader.read_all()
+    with pytest.raises(Exception, match="line 2000002"):
+        pa.table(fletch.open_reader(path))
+    with pytest.raises(fletch.BadDataError):
+        fletch.write_table(fletch.open_reader(path), tmp_path / "t.parquet")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_csv_column_widens_in_a_whole_read(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a\n" + "1\n" * 3_000_000 + "1.5\n")
+    assert fletch.read_table(path)["a"][-1].as_py() == 1.5
+    with pytest.raises(fletch.BadDataError, match="types"):
+        fletch.open_reader(path).read_all()
+
+
+def test_an_abandoned_reader_leaves_no_process(long_file, children):
+    reader = fletch.open_reader(long_file)
+    next(reader)
+    assert len(children()) == 1
+    del reader
+    assert children() == []
+    with fletch.open_reader(long_file) as reader:
+        pass
+    assert children() == []
+    with pytest.raises(fletch.InvalidArgumentError, match="closed"):
+        next(reader)
+
+
+def test_a_killed_writer_commits_nothing(tmp_path):
+    script = """
+import os, signal, sys, pyarrow as pa, fletch
+def batches():
+    yield pa.record_batch({"n": range(500_000)})
+    print(open(f"/proc/{os.getpid()}/task/{os.getpid()}/children").read(), flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+fletch.write_table(pa.RecordBatchReader.from_batches(pa.schema({"n": pa.int64()}), batches()), sys.argv[1])
+"""
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "t.parquet"], capture_output=True, text=True)
+    assert done.returncode == -signal.SIGKILL, done.stderr
+    command = Path(f"/proc/{int(done.stdout)}/cmdline")
+    for _ in range(600):
+        if not command.exists() or not command.read_bytes():
+            break
+        time.sleep(0.05)
+    assert list(tmp_path.iterdir()) == []
