@@ -77,7 +77,7 @@ func (f *function) close() {
 	f.push(l.results)
 	switch l.opcode {
 	case opLoop:
-		cost := min(l.unpaid+1, 1<<13-1)
+		cost := l.unpaid + 1 // It fits the two bytes, being at most one instruction above mostUnpaid.
 		f.body[l.charge], f.body[l.charge+1] = byte(cost)|0x80, byte(cost>>7)
 	case opIf:
 		f.unpaid = max(f.unpaid, l.unpaid, l.entered)

@@ -38,13 +38,15 @@ func interpreter() wazero.Runtime {
 type twins struct {
 	runtime           wazero.Runtime
 	original, metered api.Module
-	// onRefuel, if set, is called whenever the metered one gets more fuel.
-	onRefuel func()
+	// refuel answers the metered one. At first it gives almost nothing every other time,
+	// so that both the ways that call the host and those that do not are taken.
+	refuel func() uint64
 }
 
 // newTwins returns nil if neither can start.
-func newTwins(t testing.TB, file []byte, metered *wasm.Metered, fuel uint64) *twins {
-	w := &twins{runtime: interpreter()}
+func newTwins(t testing.TB, file []byte, metered *wasm.Metered) *twins {
+	var fuel uint64
+	w := &twins{runtime: interpreter(), refuel: func() uint64 { fuel = 500 - fuel; return fuel }}
 	builders := map[string]wazero.HostModuleBuilder{}
 	for _, imported := range metered.Imports {
 		if builders[imported.Module] == nil {
@@ -54,9 +56,7 @@ func newTwins(t testing.TB, file []byte, metered *wasm.Metered, fuel uint64) *tw
 			if imported.Module != wasm.MeterModule {
 				clear(stack)
 			} else if serveMeter(imported.Name, caller, stack); imported.Results != "" {
-				if stack[0] = fuel; w.onRefuel != nil {
-					w.onRefuel()
-				}
+				stack[0] = w.refuel()
 			}
 		})
 		builders[imported.Module].NewFunctionBuilder().WithGoModuleFunction(call, []byte(imported.Params), []byte(imported.Results)).Export(imported.Name)

@@ -19,7 +19,7 @@ const (
 )
 
 // The imports that the meter adds. Those with a result return the fuel to go on with:
-// about how many instructions may run before the next check.
+// about how many instructions may run before the next check. It must pay for a turn of any loop, as 500 does.
 const (
 	// ImportCheck is called when the fuel has run out.
 	ImportCheck = "check"

@@ -141,7 +141,7 @@ func (m *Module) split(c *cursor) {
 }
 
 func (m *Module) readCustom(c *cursor, start int) {
-	switch string(c.bytes(c.count())) {
+	switch c.name() {
 	case "name":
 		m.names = c
 	case abi.ManifestSection:
@@ -223,6 +223,9 @@ func (m *Module) readTable(c *cursor) {
 
 func (m *Module) readMemory(c *cursor) {
 	m.MinPages, m.MaxPages = c.limits()
+	if m.MaxPages > MaxPages+1 {
+		c.refuse("a memory's maximum is above 4 GiB")
+	}
 	bound{"pages", MaxPages}.check(c, m.MinPages)
 	m.memories++
 }

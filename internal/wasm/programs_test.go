@@ -116,19 +116,20 @@ func checkProgram(t *testing.T, seed uint64) {
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)
 	}
-	w := newTwins(t, file, metered, fuel)
+	w := newTwins(t, file, metered)
 	var last uint64
-	w.onRefuel = func() {
+	w.refuel = func() uint64 {
 		now := w.metered.ExportedGlobal("work").Get()
 		if instructions := 4 * (now - last); instructions > fuel+slack {
 			t.Errorf("seed %d: %d instructions ran on %d of fuel", seed, instructions, fuel)
 		}
 		last = now
+		return fuel
 	}
 	if err := w.call("fletch_decode"); err != nil {
 		t.Errorf("seed %d: %v", seed, err)
 	}
-	w.onRefuel()
+	w.refuel()
 	if !w.sameMemory() || last <= programWork || last != w.original.ExportedGlobal("work").Get() {
 		t.Errorf("seed %d: the memory or the work, %d, differs once metered", seed, last)
 	}
@@ -161,7 +162,7 @@ func TestJoinedDataSegmentsFillTheSameMemory(t *testing.T) {
 		if err != nil || !bytes.Equal(file, original) {
 			t.Fatalf("%q: %v, or the file has changed", original, err)
 		}
-		if !newTwins(t, file, metered, 0).sameMemory() {
+		if !newTwins(t, file, metered).sameMemory() {
 			t.Fatalf("%q starts with other memory once metered", file)
 		}
 	}
