@@ -14,6 +14,7 @@ import pyarrow.csv
 import pytest
 
 PIECES = ["a", "é", "😀", ",", ";", '"', '""', "\n", "\r\n", " ", "\t", "|", "NA", "\\"]
+ALL_QUOTED = pyarrow.csv.WriteOptions(quoting_style="all_valid")
 START = dt.datetime(1969, 6, 1, tzinfo=dt.UTC)
 
 
@@ -101,7 +102,7 @@ WRITERS = {
     "duckdb": lambda t, path: duckdb.from_arrow(t).write_csv(str(path)),
     "excel": with_csv_module,
     "excel unicode text": lambda t, path: with_csv_module(t, path, "utf-16", delimiter="\t"),
-    "all quoted": lambda t, path: with_csv_module(t, path, quoting=csv.QUOTE_NOTNULL),
+    "all quoted": lambda t, path: pyarrow.csv.write_csv(t, path, ALL_QUOTED),
     "pandas": with_pandas,
     "pandas decimal commas": lambda t, path: with_pandas(t, path, sep=";", decimal=","),
 }

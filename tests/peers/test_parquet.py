@@ -59,7 +59,6 @@ RARE = {
     "decimal32": (pa.decimal32(9, 2), [Decimal("-1.28"), Decimal("1.28")]),
     "decimal76": (pa.decimal256(76, 0), [Decimal(1 - 10**76), Decimal(10**76 - 1)]),
     "map": (pa.map_(pa.string(), pa.list_(pa.int8())), [[], [("a", None), ("b", [1])]]),
-    "pair": (pa.list_(pa.int32(), 2), [[1, 2], [None, 4]]),
 }
 
 READERS = {
@@ -122,7 +121,10 @@ def test_peers_read_every_common_type(write, peer):
 
 
 def test_types_and_metadata_come_back(write, read):
-    table = table_of(COMMON | RARE).replace_schema_metadata({"owner": "zoë"})
+    # pyarrow cannot read a fixed-size list that is null.
+    pairs = pa.array([[1, 2], [None, 4], [5, 6]], pa.list_(pa.int32(), 2))
+    table = table_of(COMMON | RARE).append_column("pair", pairs)
+    table = table.replace_schema_metadata({"owner": "zoë"})
     path = write(table)
     for got in read(path), pq.read_table(path):
         assert got.schema == table.schema
