@@ -179,7 +179,7 @@ func (b *Bundle) Pack() ([]byte, error) {
 // withoutModule writes a manifest again less module and sha256, with its options in their order.
 func withoutModule(text []byte) ([]byte, error) {
 	var top map[string]any
-	doc, err := toml.Decode(string(text), &top)
+	doc, err := decode(text, &top)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,11 @@ import (
 // itself knows its line.
 type document struct{ toml.MetaData }
 
+// decode parses TOML. The library would keep a CR in a long string, and miscount the lines at one.
+func decode(text []byte, to any) (toml.MetaData, error) {
+	return toml.Decode(strings.ReplaceAll(string(text), "\r\n", "\n"), to)
+}
+
 // A key reads the value at a path.
 type key func(path string, p toml.Primitive) error
 
@@ -29,8 +34,14 @@ func (s setter) UnmarshalTOML(value any) error { return s(value) }
 
 func (d *document) check(p toml.Primitive, set setter) error { return d.PrimitiveDecode(p, &set) }
 
+// errorAt gives err the line of p. A table that only a dotted key implies has none, and gets one of its keys'.
 func (d *document) errorAt(p toml.Primitive, err error) error {
-	return d.check(p, func(any) error { return err })
+	placed := d.check(p, func(any) error { return err })
+	var keys map[string]toml.Primitive
+	if at, _ := errors.AsType[toml.ParseError](placed); at.Position.Line == 0 && d.PrimitiveDecode(p, &keys) == nil && len(keys) > 0 {
+		return d.errorAt(keys[slices.Min(slices.Collect(maps.Keys(keys)))], err)
+	}
+	return placed
 }
 
 func (d *document) value(set setter) key {

@@ -71,7 +71,7 @@ func Parse(text []byte) (_ *Manifest, err error) {
 		return nil, err
 	}
 	var top map[string]toml.Primitive
-	doc, err := toml.Decode(string(text), &top)
+	doc, err := decode(text, &top)
 	m := &Manifest{}
 	if err == nil {
 		err = m.read(&document{doc}, top)

@@ -24,10 +24,10 @@ var tight = ipc.Config{Limits: codec.Limits{Batch: 1 << 16, Memory: 32 << 20, Sc
 
 // consume does to an accepted batch what its users would. A panic fails the test.
 func consume(t testing.TB, batch arrow.RecordBatch) {
-	_, _ = batch.MarshalJSON() // JSON has no NaN.
+	_, notJSON := batch.MarshalJSON() // ValueStr goes through JSON too, and panics on a valid NaN in a struct or list.
 	for _, arr := range batch.Columns() {
 		_ = arr.String()
-		for row := range min(arr.Len(), 100) {
+		for row := 0; row < min(arr.Len(), 100) && notJSON == nil; row++ {
 			_ = arr.ValueStr(row)
 		}
 	}

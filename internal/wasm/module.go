@@ -125,7 +125,8 @@ func Parse(file []byte) (m *Module, err error) {
 
 func (m *Module) split(c *cursor) {
 	for last := -1; c.more(); {
-		start, id := c.at, c.byte()
+		start := c.at
+		id := c.byte()
 		content := c.part()
 		switch place := slices.Index(sectionOrder, id); {
 		case id == sectionCustom:
