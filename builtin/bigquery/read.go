@@ -54,10 +54,9 @@ func (c *client) materialize(ctx context.Context, meta *bq.TableMetadata, names 
 	if where.text != "" {
 		statement += " WHERE " + where.text
 	}
-	if req.SchemaOnly || req.Limit > 0 {
-		if req.SchemaOnly {
-			req.Limit = 0
-		}
+	if req.SchemaOnly {
+		statement += " LIMIT 0"
+	} else if req.Limit > 0 {
 		statement += fmt.Sprintf(" LIMIT %d", req.Limit)
 	}
 	job, err := c.query(ctx, meta.Location, statement, where.values)

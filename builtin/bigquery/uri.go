@@ -13,24 +13,21 @@ import (
 // address is a parsed URI. A domain-scoped project is "domain:name".
 type address struct{ project, dataset, table string }
 
-var (
-	// A domain has a dot and ends in a colon. No other part has either.
-	uriForm = regexp.MustCompile(`^(?:([^.:]+(?:\.[^.:]+)+):)?([^.:]+)[.:]([^.:]+)\.([^.:]+)$`)
-	// These are BigQuery's rules, which keep out paths, wildcards and the decorators $ and @.
-	partForms = []struct {
-		name, rule string
-		form       *regexp.Regexp
-	}{
-		{"domain", "small letters, digits, hyphens and dots", regexp.MustCompile(`^[a-z0-9.-]*$`)},
-		{"project", "small letters, digits and hyphens", regexp.MustCompile(`^[a-z0-9-]+$`)},
-		{"dataset", "letters, digits and underscores", regexp.MustCompile(`^\w+$`)},
-		{"table", "letters, digits, underscores, hyphens and spaces", regexp.MustCompile(`^[\pL\pM\pN\p{Pc}\p{Pd}\p{Zs}]+$`)},
-	}
-)
+// In uriForm, a domain has a dot and ends in a colon. No other part has either.
+const uriForm = `^(?:([^.:]+(?:\.[^.:]+)+):)?([^.:]+)[.:]([^.:]+)\.([^.:]+)$`
+
+// partForms are BigQuery's rules, which keep out paths, wildcards and the decorators $ and @.
+// They are compiled on use, to spare every start of the command.
+var partForms = []struct{ name, rule, form string }{
+	{"domain", "small letters, digits, hyphens and dots", `^[a-z0-9.-]*$`},
+	{"project", "small letters, digits and hyphens", `^[a-z0-9-]+$`},
+	{"dataset", "letters, digits and underscores", `^\w+$`},
+	{"table", "letters, digits, underscores, hyphens and spaces", `^[\pL\pM\pN\p{Pc}\p{Pd}\p{Zs}]+$`},
+}
 
 func parseURI(host codec.Host, uri string) (address, error) {
 	_, rest := location.Cut(uri)
-	parts := uriForm.FindStringSubmatch(rest)
+	parts := regexp.MustCompile(uriForm).FindStringSubmatch(rest)
 	if parts == nil {
 		problem := "the URI has a part too many or an empty one"
 		if given := strings.FieldsFunc(rest, func(r rune) bool { return r == '.' || r == ':' }); len(given) < 3 {
@@ -40,7 +37,7 @@ func parseURI(host codec.Host, uri string) (address, error) {
 	}
 	parts = parts[1:]
 	for i, part := range partForms {
-		if !part.form.MatchString(parts[i]) {
+		if !regexp.MustCompile(part.form).MatchString(parts[i]) {
 			return address{}, codec.Errorf(codec.ErrInvalidArgument, "the %s %q may have only %s", part.name, parts[i], part.rule)
 		}
 	}

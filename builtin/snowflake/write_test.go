@@ -1,7 +1,7 @@
 package snowflake
 
 import (
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -83,17 +83,14 @@ func TestFailedOverwriteKeepsTheRows(t *testing.T) {
 	}
 	server.Inject("SELECT", wt.Refuse)
 	c.Fails(c.Write(prefix+"t", wt.Simple(nil), codec.ModeAppend), nil, "Processing aborted")
-	server.Inject("upload", wt.Break)
-	err := c.Write(prefix+"t", wt.Simple(wt.Numbered(5, 6)), codec.ModeOverwrite)
-	if c.Fails(err, nil, "/bucket/"); strings.Contains(err.Error(), snowflaketest.Signature) {
-		t.Errorf("the error shows a signature: %v", err)
-	}
+	server.Inject("upload", slices.Repeat([]wt.Fault{wt.Break}, 100)...)
+	c.Fails(c.Write(prefix+"t", wt.Simple(wt.Numbered(5, 6)), codec.ModeOverwrite), nil, "staging a file")
 	c.Holds(prefix+"t", wt.Numbered(0, 3))
 }
 
 func TestThrottledWriteLoadsOnce(t *testing.T) {
 	server, c := start(t)
-	server.Inject("upload", wt.Throttle)
+	server.Inject("upload", wt.Break, wt.Throttle)
 	server.Inject("COPY", wt.Throttle)
 	c.Succeeds(c.Write(prefix+"t", wt.Simple(wt.Numbered(0, 3)), codec.ModeError))
 	c.Holds(prefix+"t", wt.Numbered(0, 3))

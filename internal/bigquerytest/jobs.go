@@ -77,7 +77,7 @@ func (s *Server) insertLoad(w http.ResponseWriter, r *http.Request) (any, *api.E
 	if r.URL.Query().Get("uploadType") == "resumable" {
 		job := decode[api.Job](r.Body)
 		s.uploads[job.JobReference.JobId] = &upload{job: job}
-		w.Header().Set("Location", s.url+"/resume/"+job.JobReference.JobId+"?upload_id="+UploadID)
+		w.Header().Set("Location", s.url+"/resume/"+job.JobReference.JobId)
 		return nil, nil
 	}
 	_, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))

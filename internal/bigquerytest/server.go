@@ -24,9 +24,8 @@ import (
 )
 
 const (
-	// Token is the secret that a login gets, and UploadID the one in the URL of an upload in pieces.
-	Token, UploadID = "access-token-secret", "upload-id-secret"
-	account         = "loader@project.example"
+	accessToken = "access-token-secret"
+	account     = "loader@project.example"
 )
 
 // Server holds any number of projects. Its steps are "token", "describe TABLE", "upload", "load TABLE",
@@ -143,7 +142,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"error": "invalid_grant", "error_description": "Invalid JWT Signature."}`, http.StatusBadRequest)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(map[string]any{"access_token": Token, "token_type": "Bearer", "expires_in": 3600})
+	_ = json.NewEncoder(w).Encode(map[string]any{"access_token": accessToken, "token_type": "Bearer", "expires_in": 3600})
 }
 
 // handler runs under the server's lock, and returns the body of its answer.
@@ -160,7 +159,7 @@ func (s *Server) serve(handle handler) http.HandlerFunc {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		body, failure := any(nil), failed("authError", "Invalid Credentials")
-		if r.Header.Get("Authorization") == "Bearer "+Token {
+		if r.Header.Get("Authorization") == "Bearer "+accessToken {
 			body, failure = handle(w, r)
 		}
 		if failure != nil {

@@ -65,7 +65,7 @@ func (s stream) messages(rows []wt.Row) (schema, batch []byte) {
 }
 
 func (s *readService) admit(ctx context.Context, step string) (wt.Fault, error) {
-	if !slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+Token) {
+	if !slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+accessToken) {
 		return wt.None, status.Error(codes.Unauthenticated, "request had invalid authentication credentials")
 	}
 	switch fault := s.Step(step); fault {

@@ -4,6 +4,7 @@ import (
 	"github.com/fletchio/fletch"
 	"github.com/fletchio/fletch/builtin/bigquery"
 	"github.com/fletchio/fletch/builtin/snowflake"
+	_ "github.com/fletchio/fletch/internal/snowflakecache" // Starting the command must leave nothing on disk.
 	"github.com/fletchio/fletch/manifests"
 )
 

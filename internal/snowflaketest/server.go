@@ -21,8 +21,8 @@ import (
 // Prefix is the start of a URI in the schema DB.PUBLIC, for the one user who can log in.
 const Prefix = "snowflake://loader/org-account/wh/db/public/"
 
-// Signature is the secret in every presigned URL.
-const Signature = "presigned-secret"
+// signature is the secret in every presigned URL.
+const signature = "presigned-secret"
 
 // Server is one account. Its steps are "login", "upload", "chunk" and the text of each statement.
 type Server struct {
@@ -196,7 +196,7 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request, _ *session) {
 	answer(w, object{"queries": queries}, nil)
 }
 
-func (s *Server) presign(path string) string { return s.URL + path + "?token=" + Signature }
+func (s *Server) presign(path string) string { return s.URL + path + "?token=" + signature }
 
 // transfer reports whether a request to the bucket may go on, and its fault.
 func (s *Server) transfer(w http.ResponseWriter, r *http.Request, step string) (wt.Fault, bool) {
@@ -204,7 +204,7 @@ func (s *Server) transfer(w http.ResponseWriter, r *http.Request, step string) (
 	switch {
 	case fault == wt.Throttle:
 		w.WriteHeader(http.StatusServiceUnavailable)
-	case fault == wt.Refuse || r.URL.Query().Get("token") != Signature:
+	case fault == wt.Refuse || r.URL.Query().Get("token") != signature:
 		w.WriteHeader(http.StatusNotFound)
 	default:
 		return fault, true
