@@ -129,7 +129,7 @@ func (f form) writeOurs(table []arrow.RecordBatch) ([]byte, error) {
 
 func describe(batch arrow.RecordBatch) string {
 	schema, values := batch.Schema().String(), batch.Column(0)
-	if strings.Contains(schema, "month_interval") { // arrow-go's JSON of these ignores a slice's offset.
+	if strings.Contains(schema, "interval") { // arrow-go gives null as the JSON of some empty ones.
 		return fmt.Sprintln(schema, values)
 	}
 	return fmt.Sprintln(schema, string(must(values.MarshalJSON())))
@@ -206,10 +206,10 @@ func TestWritesEverySliceForArrowGo(t *testing.T) {
 			}
 			data, want := must(f.writeOurs(table)), describeAll(table)
 			if got, err := f.readTheirs(data); err != nil || got != want {
-				t.Errorf("%v: arrow-go got %q, %v, want %q", f, got, err, want)
+				t.Fatalf("%v: arrow-go got %q, %v, want %q", f, got, err, want)
 			}
 			if got, err := f.readOurs(t, data); err != nil || got != want {
-				t.Errorf("%v: got %q, %v, want %q", f, got, err, want)
+				t.Fatalf("%v: got %q, %v, want %q", f, got, err, want)
 			}
 		}
 	}
