@@ -9,9 +9,9 @@ import (
 //
 // Semicolons come from places with decimal commas, so there a column follows its own evidence, or
 // else the other columns'. Elsewhere 1,2 could be a list: it is a number between tabs or bars if no
-// column has points, and never between commas.
+// column has points, and never between commas. But there it does put 12.000 in doubt.
 func guessMarks(g *grid, width int, base notation) []byte {
-	if base.mark != 0 || g.delimiter == ',' {
+	if base.mark != 0 || g.delimiter == ',' && bytes.IndexByte(g.chunk.text, g.quote) < 0 {
 		return bytes.Repeat([]byte{cmp.Or(base.mark, '.')}, width)
 	}
 	marks := make([]byte, width)
@@ -24,6 +24,8 @@ func guessMarks(g *grid, width int, base notation) []byte {
 	}
 	var usual byte
 	switch point, comma := bytes.Contains(marks, []byte(".")), bytes.Contains(marks, []byte(",")); {
+	case comma && !point && g.delimiter == ',':
+		return bytes.ReplaceAll(marks, []byte(","), []byte("."))
 	case comma && !point:
 		usual = ','
 	case g.delimiter != ';' || point && !comma:
@@ -33,14 +35,15 @@ func guessMarks(g *grid, width int, base notation) []byte {
 }
 
 // provesMark reports whether a column is all numbers, in one of which n's mark must be a decimal mark.
-func (n *notation) provesMark(g *grid, column int) bool {
+// The other mark may stand between thousands.
+func (n notation) provesMark(g *grid, column int) bool {
 	proved := false
-	for row := range g.rows {
+	for row := 0; row < g.rows && !proved; row++ {
 		text := g.field(row, column).text
-		if n.narrow(floatKind, text) == 0 {
-			return false
-		}
-		proved = proved || bytes.IndexByte(text, n.mark) >= 0 && !couldBeThousands(text) && !n.isNull(text)
+		proved = bytes.IndexByte(text, n.mark) >= 0 && !couldBeThousands(text) && !n.isNull(text)
 	}
-	return proved
+	if n.thousands == nil {
+		n.thousands = []string{string(n.mark ^ '.' ^ ',')}
+	}
+	return proved && n.narrowColumn(floatKind, g, column) != 0
 }

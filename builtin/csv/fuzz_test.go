@@ -44,7 +44,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		pieces := whole
 		pieces.Threads, pieces.BatchRows = 2, 1+int(size%7)
-		if strings.Count(text, ";")+strings.Count(text, "|")+strings.Count(text, "\t") == 0 {
+		if !strings.ContainsAny(text, ";|\t\"") {
 			pieces.sample = 1 + int(size) // Elsewhere the sample decides the decimal mark.
 		}
 		got, err := pieces.read(t, text)
@@ -77,6 +77,6 @@ func checkRewriting(t *testing.T, tr trial, text string, want readBack) {
 	if err := errors.Join(err, writeErr); err != nil {
 		t.Fatal(err)
 	}
-	again := trial{DecodeRequest: codec.DecodeRequest{Schema: r.Schema()}}
+	again := trial{DecodeRequest: codec.DecodeRequest{Schema: r.Schema()}, options: "decimal=."}
 	again.expect(t, written, want.String())
 }

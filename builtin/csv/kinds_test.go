@@ -95,7 +95,10 @@ func TestColumnTypes(t *testing.T) {
 func TestColumnsShareTheDecimalMark(t *testing.T) {
 	trial{}.expect(t, "a;b;c\n1,5;1,234;1.234\n", `a:float64 b:float64 c:string | 1.5,1.234,"1.234"`)
 	trial{}.expect(t, "a;b;c\n1.5;1,234;1.234\n", `a:float64 b:string c:float64 | 1.5,"1,234",1.234`)
-	trial{}.expect(t, "a,b\n\"1,5\",1.234\n", `a:string b:float64 | "1,5",1.234`)
+	trial{}.expect(t, "a,b,c\n\"1,5\",1.234,0.5\n", `a:string b:float64 c:float64 | "1,5",1.234,0.5`)
+	trial{}.expect(t, "a,b\n\"1,5\",12.000\n", `a:string b:string | "1,5","12.000"`)
+	trial{}.expect(t, "a\tb\n1.000,75\t12.000\n", `a:string b:string | "1.000,75","12.000"`)
+	trial{}.expect(t, "a\tb\n1,000.75\t12.000\n", `a:string b:float64 | "1,000.75",12.0`)
 }
 
 func TestTheLastRowWidensEveryColumnInOneRestart(t *testing.T) {
@@ -166,11 +169,11 @@ func TestTypesDoNotDependOnTheSample(t *testing.T) {
 			}
 		}
 		text := "k,a,b,\nk" + strings.Join(rows, "\nk")
-		want, err := trial{}.read(t, text)
+		want, err := trial{options: "header=true"}.read(t, text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		tr := trial{sample: 1, options: rapid.SampledFrom([]string{"", "infer=all"}).Draw(t, "options")}
+		tr := trial{sample: 1, options: "header=true&" + rapid.SampledFrom([]string{"", "infer=all"}).Draw(t, "options")}
 		tr.BatchRows = rapid.IntRange(1, 3).Draw(t, "batch")
 		tr.expect(t, text, want.String())
 	})

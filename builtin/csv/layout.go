@@ -62,6 +62,11 @@ func findTable(ctx context.Context, s *splitter, o *readOptions, extension strin
 		return 0, codec.Errorf(codec.ErrBadData, "line %d: both %q and %q could be the delimiter; set the option delimiter",
 			s.line, best.delimiter, readings[1].delimiter)
 	}
+	if best.grouped && !o.headerGiven {
+		line := s.line + countLines(head[:best.title])
+		return 0, codec.Errorf(codec.ErrBadData,
+			"line %d leaves columns unnamed, and the next looks like the header; set the option skip_lines=%d if it is, or header=true if it is data", line, line)
+	}
 	s.dialect = best.dialect
 	s.discard(best.title)
 	return best.width, nil
@@ -78,6 +83,7 @@ type reading struct {
 	// doubtful marks one column that could also be a title over a table. To choose this reading
 	// is to refuse the file at its second row.
 	doubtful bool
+	grouped  bool // see namesGroups
 }
 
 // compareReadings puts the likelier first.
@@ -118,6 +124,7 @@ func tryDialect(ctx context.Context, head []byte, whole bool, d dialect, guessTi
 		return r
 	}
 	r.width, r.agreement = len(rows[0]), agreement(rows[0], rows[1:], malformed)
+	r.grouped = guessTitle && namesGroups(rows)
 	for i, row := range rows[:min(len(rows), 8)] {
 		r.loose += row.count(func(f field) bool { return !f.quoted && slices.ContainsFunc(f.text, d.isQuote) })
 		if i > 0 {

@@ -32,6 +32,16 @@ func countTitleRows(rows []record) (n int, sure bool) {
 	return n, setApart && !isTyped(header[0]) || allNames && (padded || hasTypedColumn(header, below))
 }
 
+// namesGroups reports whether the first row looks like a spreadsheet's merged cells above the header.
+func namesGroups(rows []record) bool {
+	if len(rows) < 3 || len(rows[0]) != len(rows[1]) {
+		return false
+	}
+	top, next := rows[0], rows[1]
+	return slices.ContainsFunc(top[1:], field.missing) && next.count(isFilled) == len(next) && next.count(isTyped) == 0 &&
+		hasTypedColumn(next, rows[2:])
+}
+
 // commonWidth returns the most frequent number of fields, and the larger one of a tie.
 func commonWidth(rows []record) int {
 	counts, width := map[int]int{}, 0
