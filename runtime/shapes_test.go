@@ -1,3 +1,5 @@
+//go:build admission
+
 package runtime_test
 
 import (
@@ -114,13 +116,14 @@ var costlyFunctions = map[string]func(n int) Module{
 	"locals_in_nested_loops": func(n int) Module {
 		return live(n, repeat(loop, n)+Each(n, func(i int) string { return get((i+1)%n) + set(i) })+repeat(unknown+"\x0d\x00"+end, n))
 	},
-	"locals_past_loops": func(n int) Module { return live(n, repeat(loop+unknown+"\x0d\x00"+end, n)) },
-	"deep_operands":     func(n int) Module { return function(0, repeat(unknown+callEntry, n)+repeat(keep, n)) },
-	"wide_blocks":       withWideType(func(n int) string { return repeat(unknown+"\x04\x01\x67"+end, n) }),
-	"wide_calls":        withWideType(func(n int) string { return repeat(unknown+"\x11\x01\x00", n) }),
-	"globals_and_calls": withGlobals(func(n int) string { return repeat(callEntry, n) + touchGlobals() }),
-	"globals_and_ifs":   withGlobals(func(n int) string { return repeat(unknown+ifThen+end, n) + touchGlobals() }),
-	"globals_and_loops": withGlobals(func(n int) string { return repeat(loop+unknown+"\x0d\x00"+end, n) + touchGlobals() }),
+	"locals_past_nested_loops": func(n int) Module { return live(n, repeat(loop, n)+repeat(unknown+"\x0d\x00"+end, n)) },
+	"locals_past_loops":        func(n int) Module { return live(n, repeat(loop+unknown+"\x0d\x00"+end, n)) },
+	"deep_operands":            func(n int) Module { return function(0, repeat(unknown+callEntry, n)+repeat(keep, n)) },
+	"wide_blocks":              withWideType(func(n int) string { return repeat(unknown+"\x04\x01\x67"+end, n) }),
+	"wide_calls":               withWideType(func(n int) string { return repeat(unknown+"\x11\x01\x00", n) }),
+	"globals_and_calls":        withGlobals(func(n int) string { return repeat(callEntry, n) + touchGlobals() }),
+	"globals_and_ifs":          withGlobals(func(n int) string { return repeat(unknown+ifThen+end, n) + touchGlobals() }),
+	"globals_and_loops":        withGlobals(func(n int) string { return repeat(loop+unknown+"\x0d\x00"+end, n) + touchGlobals() }),
 }
 
 func declaring(change func(m *Module, n int)) func(n int) Module {

@@ -29,9 +29,9 @@ var (
 	boundDataSegments   = bound{"data_segments", 100_000}
 	boundSegments       = bound{"segments", 1_000}
 	boundLocals         = bound{"locals", 10_000}
-	boundNesting        = bound{"nesting", 10_000}
+	boundNesting        = bound{"nesting", 5_000}
 	boundFunctionSize   = bound{"function_size", 1 << 20}
-	boundFunctionWeight = bound{"function_weight", 4_000_000}
+	boundFunctionWeight = bound{"function_weight", 1_000_000}
 	boundModuleWeight   = bound{"module_weight", 30_000_000}
 )
 
@@ -51,24 +51,3 @@ func (b bound) check(c *cursor, n int) int {
 	}
 	return n
 }
-
-// shape is what the cost of compiling one function depends on.
-type shape struct {
-	// steps is the instructions, counted with their operands where those have no fixed number.
-	steps int
-	// edges is the ways from one basic block to another.
-	edges int
-	// variables is the locals, and operands the most values that the operand stack may hold.
-	variables, operands int
-	calls               int
-}
-
-// weight estimates the work of compiling a function, in units of about one plain instruction.
-// Compilers track each live value through each block, and some of their passes are quadratic.
-func (s shape) weight(globals int) int {
-	return 50 + globals + s.steps + 8*s.edges + s.calls*globals/4 +
-		s.edges*(s.variables+s.operands)/8 + s.edges*s.edges/1024 + s.steps*(s.variables+s.operands)/256
-}
-
-// frame estimates the bytes of native stack that a call takes, any value being free to spill.
-func (s shape) frame() int { return 64 + 16*s.variables + 4*s.steps }

@@ -54,6 +54,7 @@ func (f *function) misc(constant int) {
 		if opcode > miscTableFill {
 			c.unsupported(fmt.Sprintf("the unknown instruction 0xfc %d", opcode))
 		}
+		f.expansion += conversionExpansion
 	}
 	f.steps += 16
 	f.body.put(instruction...)

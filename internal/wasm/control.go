@@ -28,7 +28,7 @@ func (f *function) open(opcode byte) {
 	if opcode == opIf {
 		f.push(-1)
 	}
-	l := label{opcode: opcode, entered: f.unpaid, below: max(0, f.height-params), params: params, results: results}
+	l := label{opcode: opcode, entered: f.unpaid, assignments: f.assignments, below: max(0, f.height-params), params: params, results: results}
 	if l.wrapped = opcode == opLoop && params == 0; l.wrapped {
 		f.body.put(opBlock)
 		f.body.put(encoded...)
@@ -42,6 +42,7 @@ func (f *function) open(opcode byte) {
 	f.edges += 2
 	f.count(params + results)
 	if l.depth = f.depth; opcode == opLoop {
+		f.loops++
 		f.get(localFuel)
 		f.body.put(opI32Const, 0x80, 0) // The cost is known at the loop's end.
 		l.charge, l.unpaid, f.unpaid = len(f.body)-2, f.unpaid, 0
@@ -75,6 +76,7 @@ func (f *function) close() {
 	f.depth--
 	f.height = l.below
 	f.push(l.results)
+	f.weighMerge(l)
 	switch l.opcode {
 	case opLoop:
 		cost := l.unpaid + 1 // It fits the two bytes, being at most one instruction above mostUnpaid.
@@ -92,6 +94,20 @@ func (f *function) close() {
 	}
 }
 
+// weighMerge is for a block that has ended. At a loop's header a compiler starts out with every variable
+// in doubt, and clears them in one pass for each enclosing loop. Elsewhere only assignments count.
+func (f *function) weighMerge(l label) {
+	switch assigned := min(f.assignments-l.assignments, f.locals) + l.results; {
+	case l.opcode == opLoop:
+		f.loops--
+		f.merges += mergeWeight(l.branches+3, f.variables+f.globals/2+l.params) * (4 + f.loops) / 4
+	case l.opcode == opIf, l.opcode == opElse:
+		f.merges += mergeWeight(l.branches+2, assigned)
+	case l.opcode == opBlock && l.branches > 0:
+		f.merges += mergeWeight(l.branches+1, assigned)
+	}
+}
+
 func (f *function) branch(opcode byte) {
 	targets := 1
 	if opcode == opBrTable {
@@ -106,6 +122,7 @@ func (f *function) branch(opcode byte) {
 		i := len(f.labels) - 1 - f.c.index("label", len(f.labels))
 		l := &f.labels[i]
 		l.unpaid, leaves = max(l.unpaid, f.unpaid), leaves || i == 0
+		l.branches++
 		immediates.uint(f.depth - l.depth)
 		f.steps += 1 + l.params + l.results
 	}

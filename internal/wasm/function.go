@@ -13,10 +13,11 @@ type function struct {
 	labels    []label
 	locals    int // the function's own, with its parameters
 
-	unpaid, mostSeen int
-	height           int // of the operand stack; never too low in valid code
-	depth            int // of the rewritten code
-	constant         int // what the last instruction pushed if it was an i32.const, or -1
+	unpaid, mostSeen   int
+	height             int // of the operand stack; never too low in valid code
+	depth              int // of the rewritten code
+	assignments, loops int // so far, and open
+	constant           int // what the last instruction pushed if it was an i32.const, or -1
 }
 
 const mostUnpaid = 256
@@ -29,6 +30,8 @@ type label struct {
 	entered int // what was unpaid at its start
 	charge  int // where a loop's charge is in the body
 	wrapped bool
+
+	branches, assignments int // to it, and before it
 
 	below, params, results int // operands
 }
@@ -174,11 +177,13 @@ func (f *function) plain(opcode byte) {
 	out.put(opcode)
 	switch {
 	case opcode >= opFirstNumeric && opcode <= opLastNumeric:
-		if numericPops(opcode) {
+		if f.expansion += numericExpansion(opcode); numericPops(opcode) {
 			f.push(-1)
 		}
 	case opcode >= opLocalGet && opcode <= opLocalTee:
-		out.uint(c.index("local", f.locals))
+		if out.uint(c.index("local", f.locals)); opcode != opLocalGet {
+			f.assignments++
+		}
 		f.push([...]int{1, -1, 0}[opcode-opLocalGet])
 	case opcode == opI32Const:
 		n := c.signed(32)
@@ -187,7 +192,7 @@ func (f *function) plain(opcode byte) {
 		f.push(1)
 	case opcode >= opFirstLoad && opcode <= opLastStore:
 		copyAddress(c, out)
-		if f.steps += 3; opcode >= opFirstStore { // A bounds check is more to compile.
+		if f.steps, f.expansion = f.steps+1, f.expansion+accessExpansion; opcode >= opFirstStore {
 			f.push(-2)
 		}
 	case copyLiteral(opcode, c, out):
@@ -217,6 +222,7 @@ func (f *function) rare(opcode byte) {
 	case opTableGet, opTableSet:
 		out.uint(c.index("table", len(f.tables)))
 		f.count(8)
+		f.edges += 3
 		f.push([...]int{0, -2}[opcode-opTableGet])
 	case opMemorySize, opMemoryGrow:
 		out.uint(c.index("memory", f.memories))
@@ -241,7 +247,7 @@ func (f *function) leaveEngine() {
 func (f *function) vector() {
 	start := f.c.at
 	copyVector(f.c, &f.body)
-	f.steps += 3
+	f.steps, f.expansion = f.steps+3, f.expansion+vectorExpansion
 	// Operands are counted only to weigh the function, so it does no harm that vectors' pops are missed
 	// until the block ends. Only v128.const pushes more than it pops.
 	if f.c.file[start]&0x7f == vectorConst && f.c.at-start > 16 {
@@ -263,7 +269,7 @@ func (f *function) call(opcode byte) {
 		t = f.types[index]
 		f.body.op(opCallIndirect, index)
 		f.body.uint(f.c.index("table", len(f.tables)))
-		f.steps += 16
+		f.steps, f.edges = f.steps+16, f.edges+3
 		f.push(-1)
 	}
 	f.body.op(opGlobalGet, f.fuelGlobal())

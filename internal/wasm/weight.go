@@ -1,0 +1,53 @@
+package wasm
+
+// shape is what the cost of compiling one function depends on.
+type shape struct {
+	// steps is the instructions, counted with their operands where those have no fixed number.
+	steps int
+	// expansion is what instructions weigh beyond their steps, where they compile to much code.
+	expansion int
+	// edges is the ways from one basic block to another.
+	edges int
+	// merges is the work of reconciling variables where those ways meet.
+	merges int
+	// variables is the locals, and operands the most values that the operand stack may hold.
+	variables, operands int
+	calls               int
+}
+
+// weight estimates the work of compiling a function, in units of about one plain instruction.
+// Compilers track each live value through each block, and some of their passes are quadratic.
+// The factors come from BenchmarkLargestAdmitted in package runtime.
+func (s shape) weight(globals int) int {
+	values := s.variables + s.operands
+	return 50 + globals + s.steps + s.expansion + s.merges + 8*s.edges + s.calls*globals/2 +
+		s.edges*(values+globals/4)/6 + s.edges*s.edges/768 + s.steps*values/256
+}
+
+// mergeWeight is for a place where some ways meet, with some values that may differ between them.
+// Both engines take time with the square of the values.
+func mergeWeight(ways, values int) int { return ways * values * (32 + values) / 128 }
+
+// numericExpansion is for the instructions that need checks or branches of their own.
+func numericExpansion(opcode byte) int {
+	in := func(first, last byte) bool { return opcode >= first && opcode <= last }
+	switch {
+	case in(0xa8, 0xab), in(0xae, 0xb1), opcode == 0xb5, opcode == 0xba: // between floats and integers
+		return conversionExpansion
+	case in(0x6d, 0x70), in(0x7f, 0x82): // division and remainder
+		return 12
+	case in(0x96, 0x98), in(0xa4, 0xa6): // min, max and copysign
+		return 8
+	default:
+		return 0
+	}
+}
+
+const (
+	conversionExpansion = 16
+	accessExpansion     = 6
+	vectorExpansion     = 12
+)
+
+// frame estimates the bytes of native stack that a call takes, any value being free to spill.
+func (s shape) frame() int { return 64 + 16*s.variables + 4*s.steps }
