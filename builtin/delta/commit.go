@@ -46,7 +46,12 @@ func (w *write) commit(ctx context.Context) error {
 		case <-time.After(rand.N(min(time.Duration(attempt)*5*time.Millisecond, longestPause))):
 		case <-ctx.Done():
 		}
-		if err := w.rebase(ctx, replaced); err != nil {
+		w.state.own = w.id
+		if err := w.catchUp(ctx, w.state, newest); w.state.landed { // A request that was refused as a repeat got through after all.
+			return nil
+		} else if err != nil {
+			return err
+		} else if err := w.checkConflict(replaced); err != nil {
 			return err
 		}
 	}
@@ -93,12 +98,10 @@ func (w *write) follow(ctx context.Context, content []byte) {
 	}
 }
 
-// rebase takes in other writers' commits, and fails if they conflict with this one.
-func (w *write) rebase(ctx context.Context, replaced []*add) error {
+// checkConflict fails if the commits that the state has just taken in conflict with this one.
+func (w *write) checkConflict(replaced []*add) error {
 	before := cmp.Or(w.was, w.target)
-	if err := w.catchUp(ctx, w.state, newest); err != nil {
-		return err
-	} else if err := w.admit(); err != nil {
+	if err := w.admit(); err != nil {
 		return err
 	}
 	conflict := func(what string) error {

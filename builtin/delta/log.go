@@ -137,7 +137,8 @@ func (t *table) catchUp(ctx context.Context, s *snapshot, version int64) error {
 	exists := int64(-1) // the last version seen beyond a missing one
 	for width := int64(leastAtOnce); s.version < version; width = min(2*width, mostAtOnce) {
 		first, ended := s.version+1, false
-		for i, c := range t.fetchCommits(ctx, first, min(width-1, version-first)+1) {
+		last := first + min(width-1, version-first)
+		for i, c := range t.fetchCommits(ctx, first, last-first+1) {
 			switch missing := errors.Is(c.err, codec.ErrNotFound); {
 			case missing && first+int64(i) < exists && !ended:
 				return errGap(s.version + 1)
@@ -153,7 +154,7 @@ func (t *table) catchUp(ctx context.Context, s *snapshot, version int64) error {
 				}
 			}
 		}
-		if ended && exists <= s.version {
+		if lookedBeyond := last > s.version+1 || last == version; ended && lookedBeyond && exists <= s.version {
 			break
 		}
 	}

@@ -23,6 +23,9 @@ type snapshot struct {
 	files    map[fileKey]*add
 	// info is the version's own, if its commit was read and fletch wrote it.
 	info commitInfo
+	// own is the ID of the transaction that holds the snapshot, and landed says that its commit has been read.
+	own    string
+	landed bool
 
 	// complete keeps what only a writer needs: statistics, and the rest below.
 	complete bool
@@ -150,6 +153,7 @@ func (s *snapshot) replay(in io.Reader, longest int64) error {
 	return eachEntry(in, longest, func(e entry) error {
 		if e.CommitInfo != nil {
 			_ = json.Unmarshal(e.CommitInfo, &s.info) // Other writers use other types.
+			s.landed = s.landed || s.own != "" && s.info.TxnID == s.own
 		}
 		return s.apply(e.action)
 	})
