@@ -11,50 +11,89 @@ import (
 	"github.com/fletchio/fletch/internal/batches"
 )
 
-// builder parses one column of a grid straight into Arrow buffers.
+// builder parses one column of a chunk straight into Arrow buffers, a strip of rows at a time.
 type builder struct {
-	*grid
-	*notation
-	column   int
-	mem      memory.Allocator
-	buffers  [3]*memory.Buffer // validity, then as the type lays them out
-	owned    []*memory.Buffer
-	nullRows int
+	*column
+	mem     memory.Allocator
+	rows    int               // of the whole chunk
+	buffers [3]*memory.Buffer // validity, then as the type lays them out
+	owned   []*memory.Buffer
+	// textRoom is at least the length of a string column's text, and textSize what it has so far.
+	textRoom, textSize int
+	nullRows           int
 }
 
-// filler fills a builder's buffers, and returns the number of rows before the first that does not fit.
-type filler func(*builder) int
+// filler adds a strip that starts at the row first, and returns the number of its rows before
+// the first that does not fit.
+type filler func(b *builder, strip *grid, first int) int
 
-// build returns the column as an array, or nil and the first row that does not fit its type.
-func (c *column) build(g *grid, mem memory.Allocator) (arrow.Array, int) {
-	b := builder{grid: g, notation: &c.notation, column: c.index, mem: mem}
-	defer func() { batches.ReleaseAll(b.owned) }()
-	if row := c.fill(&b); row < g.rows {
-		return nil, row
+// build returns the arrays of the columns that are not hidden, or else the first value that does not fit.
+func build(columns []*column, g *grid, mem memory.Allocator) ([]arrow.Array, *misfit) {
+	builders := make([]builder, len(columns))
+	defer func() {
+		for i := range builders {
+			batches.ReleaseAll(builders[i].owned)
+		}
+	}()
+	for i, c := range columns {
+		builders[i] = builder{column: c, mem: mem, rows: g.rows}
 	}
+	for _, strip := range g.strips() {
+		for i, c := range columns {
+			if !c.hidden && c.field.Type.ID() == arrow.STRING {
+				builders[i].textRoom += strip.columnSize(c.index)
+			}
+		}
+	}
+	for first, strip := range g.strips() {
+		badRow, badColumn := strip.rows, 0
+		for i, c := range columns {
+			if row := c.fill(&builders[i], strip, first); row < badRow {
+				badRow, badColumn = row, i
+			}
+		}
+		if badRow < strip.rows {
+			return nil, newMisfit(strip, badRow, badColumn, columns[badColumn])
+		}
+	}
+	built := make([]arrow.Array, 0, len(columns))
+	for i, c := range columns {
+		if !c.hidden {
+			built = append(built, builders[i].finish())
+		}
+	}
+	return built, nil
+}
+
+// finish allocates nothing, so it cannot fail.
+func (b *builder) finish() arrow.Array {
 	buffers := b.buffers[:2]
-	if b.buffers[2] != nil {
-		buffers = b.buffers[:]
+	if text := b.buffers[2]; text != nil {
+		clear(text.Bytes()[b.textSize:])
+		buffers = append(buffers, memory.SliceBuffer(text, 0, b.textSize))
+		b.owned = append(b.owned, buffers[2])
 	}
-	data := array.NewData(c.field.Type, g.rows, buffers, nil, b.nullRows, 0)
+	data := array.NewData(b.field.Type, b.rows, buffers, nil, b.nullRows, 0)
 	defer data.Release()
-	return array.MakeFromData(data), g.rows
+	return array.MakeFromData(data)
 }
 
-// allocate makes buffer i, whose bytes the caller must all set.
-func (b *builder) allocate(i, size int) []byte {
-	if size == 0 {
+// buffer returns buffer i, which it makes on first use. The caller must set all its bytes.
+func (b *builder) buffer(i, size int) []byte {
+	switch {
+	case b.buffers[i] != nil:
+	case size == 0:
 		b.buffers[i] = memory.NewBufferBytes(nil)
-		return nil
+	default:
+		b.buffers[i] = memory.NewBufferWithAllocator(arrays.Dirty(b.mem, size), b.mem)
+		b.owned = append(b.owned, b.buffers[i])
 	}
-	b.buffers[i] = memory.NewBufferWithAllocator(arrays.Dirty(b.mem, size), b.mem)
-	b.owned = append(b.owned, b.buffers[i])
 	return b.buffers[i].Bytes()
 }
 
 func (b *builder) setNull(row int) {
 	if b.nullRows++; b.nullRows == 1 {
-		valid := b.allocate(0, (b.rows+7)/8)
+		valid := b.buffer(0, (b.rows+7)/8)
 		memory.Set(valid, 0xff)
 		valid[len(valid)-1] >>= -b.rows & 7
 	}
@@ -64,36 +103,38 @@ func (b *builder) setNull(row int) {
 // mayStrip is false for most of the bytes that a field can start or end with and be left as it is.
 func mayStrip(c, quote byte) bool { return c <= ' ' || c == quote }
 
-// parseValues is the loop of every type but string.
-func parseValues[T any](b *builder, out []T, parse func([]byte) (T, bool)) int {
-	text, starts, stride, quote := b.chunk.text, b.starts, b.stride, b.quote
-	for row, i := 0, b.column; row < len(out); row, i = row+1, i+stride {
+// parseValues is the loop of every type but string. out has a place for each row of g.
+func parseValues[T any](b *builder, g *grid, first int, out []T, parse func([]byte) (T, bool)) int {
+	text, starts, stride, quote, n := g.chunk.text, g.starts, g.stride, g.quote, &b.notation
+	for row, i := 0, b.index; row < len(out); row, i = row+1, i+stride {
 		var value []byte
 		if start, end := starts[i], starts[i+1]-1; start < end {
 			if value = text[start:end]; mayStrip(value[0], quote) || value[len(value)-1] <= ' ' {
-				value = b.strip(value).text
+				value = g.strip(value).text
 			}
 		}
 		// A word that the caller chose for null may also be a value, as -999 is.
-		if len(value) > 0 && (b.nulls == nil || !b.isNull(value)) {
+		if len(value) > 0 && (n.nulls == nil || !n.isNull(value)) {
 			var ok bool
 			if out[row], ok = parse(value); ok {
 				continue
 			}
-			if !b.isNull(value) {
+			if !n.isNull(value) {
 				return row
 			}
 		}
 		var zero T
 		out[row] = zero
-		b.setNull(row)
+		b.setNull(first + row)
 	}
 	return len(out)
 }
 
 func fixedWidth[T arrow.FixedWidthType](typ arrow.DataType, parse func([]byte) (T, bool)) filler {
 	width := arrays.Width(typ)
-	return func(b *builder) int { return parseValues(b, arrow.GetData[T](b.allocate(1, b.rows*width)), parse) }
+	return func(b *builder, g *grid, first int) int {
+		return parseValues(b, g, first, arrow.GetData[T](b.buffer(1, b.rows*width))[first:][:g.rows], parse)
+	}
 }
 
 // narrowed reads an integer type that an int64 can hold.
@@ -104,49 +145,48 @@ func narrowed[T int8 | int16 | int32 | uint8 | uint16 | uint32](typ arrow.DataTy
 	})
 }
 
-func fillBooleans(b *builder) int {
-	values := b.allocate(1, b.rows)
-	rows := parseValues(b, values, b.boolean)
-	packed := b.allocate(1, (b.rows+7)/8)
-	clear(packed)
-	for row, value := range values {
-		packed[row/8] |= value << (row & 7)
+func fillBooleans(b *builder, g *grid, first int) int {
+	var values [mostStripRows]byte
+	rows := parseValues(b, g, first, values[:g.rows], b.notation.boolean)
+	packed := b.buffer(1, (b.rows+7)/8)[first/8:]
+	for i := range (g.rows + 7) / 8 {
+		packed[i] = byte(packHighBits(load(values[8*i:]) << 7))
 	}
 	return rows
 }
 
-func fillStrings(b *builder) int {
-	text, starts, stride, quote := b.chunk.text, b.starts, b.stride, b.quote
-	most := 0
-	for row, i := 0, b.column; row < b.rows; row, i = row+1, i+stride {
-		most += max(int(starts[i+1]-starts[i])-1, 0)
-	}
-	offsets := arrow.GetData[int32](b.allocate(1, 4*(b.rows+1)))
-	data, n := b.allocate(2, most), 0
-	for row, i := 0, b.column; row < b.rows; row, i = row+1, i+stride {
+func fillStrings(b *builder, g *grid, first int) int {
+	text, starts, stride, quote := g.chunk.text, g.starts, g.stride, g.quote
+	offsets := arrow.GetData[int32](b.buffer(1, 4*(b.rows+1)))[first:]
+	data, n := b.buffer(2, b.textRoom), b.textSize
+	for row, i := 0, b.index; row < g.rows; row, i = row+1, i+stride {
 		offsets[row] = int32(n)
 		var f field
 		if start, end := starts[i], starts[i+1]-1; start < end {
 			if f.text = text[start:end]; mayStrip(f.text[0], quote) || f.text[len(f.text)-1] <= ' ' {
-				f = b.strip(f.text)
+				f = g.strip(f.text)
 			}
 		}
 		switch {
-		case f.quoted && b.chunk.doubled:
-			n += b.unquote(data[n:], f.text)
-		case !f.quoted && (len(f.text) == 0 || b.nulls != nil && b.isNull(f.text)):
-			b.setNull(row)
+		case f.quoted && g.chunk.doubled:
+			n += g.unquote(data[n:], f.text)
+		case !f.quoted && (len(f.text) == 0 || b.notation.nulls != nil && b.notation.isNull(f.text)):
+			b.setNull(first + row)
 		default:
 			n += copy(data[n:], f.text)
 		}
 	}
-	offsets[b.rows] = int32(n)
-	if n < most {
-		clear(data[n:])
-		b.buffers[2] = memory.SliceBuffer(b.buffers[2], 0, n)
-		b.owned = append(b.owned, b.buffers[2])
+	offsets[g.rows], b.textSize = int32(n), n
+	return g.rows
+}
+
+// fillNothing is for a hidden column, which no value fits.
+func fillNothing(b *builder, g *grid, _ int) int {
+	row := 0
+	for row < g.rows && !isFilled(g.field(row, b.index)) {
+		row++
 	}
-	return b.rows
+	return row
 }
 
 // fillerFor returns nil for a type that is not read from text.

@@ -80,8 +80,10 @@ func declareTypes(list []declaration, h header, byName map[string]*column) error
 // survey returns what is left of each column's kinds after the rows of g.
 func survey(columns []*column, sets []kinds, g *grid) []kinds {
 	sets = slices.Clone(sets)
-	for i, c := range columns {
-		sets[i] = c.notation.narrowColumn(sets[i], g, c.index)
+	for _, strip := range g.strips() {
+		for i, c := range columns {
+			sets[i] = c.notation.narrowColumn(sets[i], strip, c.index)
+		}
 	}
 	return sets
 }
@@ -110,6 +112,7 @@ func (c *column) settle(fits kinds) error {
 	typ := c.field.Type
 	if typ == nil || c.hidden {
 		if typ = c.typeFor(fits); typ == nil {
+			c.fill = fillNothing
 			return nil
 		}
 		if c.fits = 0; c.field.Type == nil {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,14 +133,15 @@ func TestRoundTrip(t *testing.T) {
 			{}, {"line_end=crlf&bom=true"}, {"quoting=all"}, {"null=NULL", "nulls=NULL"},
 			{"delimiter=tab", "delimiter=tab"}, {"delimiter=;&decimal=,", "delimiter=;&decimal=,"},
 		}).Draw(t, "style")
-		text, err := write(t, codec.Settings{}, style[0], batch)
+		copies := rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 1, 99}).Draw(t, "copies") // for several strips
+		text, err := write(t, codec.Settings{}, style[0], slices.Repeat([]arrow.RecordBatch{batch}, copies)...)
 		var want readBack
 		if err := errors.Join(err, want.add(batch)); err != nil {
 			t.Fatal(err)
 		}
-		want.columns = describe(batch.Schema())
+		want.columns, want.rows = describe(batch.Schema()), slices.Repeat(want.rows, copies)
 		tr := trial{options: style[1]}
-		tr.BatchRows = rapid.IntRange(1, 20).Draw(t, "batch")
+		tr.BatchRows = copies * rapid.IntRange(1, 20).Draw(t, "batch")
 		tr.expect(t, text, want.String())
 	})
 }
@@ -159,6 +161,15 @@ func TestEncodingCSVReadsWhatIsWritten(t *testing.T) {
 		got, readErr := csv.NewReader(strings.NewReader(text)).ReadAll()
 		if err := errors.Join(err, readErr); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%q reads as %q, %v", text, got, err)
+		}
+	})
+}
+
+func TestQuotesAreDoubledAtEveryPlace(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOfN(rapid.RuneFrom([]rune(`"ab#é`)), 0, 40, -1).Draw(t, "text")
+		if got, want := appendQuoted([]byte("x,"), []byte(text)), `x,"`+strings.ReplaceAll(text, `"`, `""`)+`"`; string(got) != want {
+			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -38,6 +39,37 @@ func (g *grid) field(row, column int) field { return g.fieldAt(row*g.stride + co
 func (g *grid) fieldAt(i int) field {
 	start, end := g.starts[i], g.starts[i+1]-1
 	return g.strip(g.chunk.text[min(start, end):end])
+}
+
+// A strip has about stripCells fields, and a multiple of eight rows unless it is the last.
+const (
+	stripCells     = 8 << 10
+	leastStripRows = 64
+	mostStripRows  = 512
+)
+
+// strips cuts g into runs of rows that stay in the cache while each column is visited in turn.
+// It yields the number of each one's first row, and a grid that is valid until the next.
+func (g *grid) strips() iter.Seq2[int, *grid] {
+	return func(yield func(int, *grid) bool) {
+		strip := *g
+		for first := 0; first < g.rows; first += strip.rows {
+			strip.starts = g.starts[first*g.stride:]
+			strip.rows = min(max(stripCells/g.stride&^7, leastStripRows), mostStripRows, g.rows-first)
+			if !yield(first, &strip) {
+				return
+			}
+		}
+	}
+}
+
+// columnSize is the length of a column's fields, blanks and quotes included.
+func (g *grid) columnSize(column int) int {
+	size := 0
+	for row, i := 0, column; row < g.rows; row, i = row+1, i+g.stride {
+		size += max(int(g.starts[i+1]-g.starts[i])-1, 0)
+	}
+	return size
 }
 
 func (g *grid) lineOf(row, column int) int64 {

@@ -149,27 +149,11 @@ func (r *reader) parse(c *chunk) (parsed, error) {
 	if r.widening.Load() {
 		return parsed{sets: survey(r.columns, r.sets, g)}, nil
 	}
-	built := make([]arrow.Array, 0, len(r.columns))
-	defer func() { batches.ReleaseAll(built) }()
-	firstRow, firstColumn := g.rows, 0
-	for i, column := range r.columns {
-		row := 0
-		if column.hidden {
-			for row < g.rows && !isFilled(g.field(row, column.index)) {
-				row++
-			}
-		} else {
-			var arr arrow.Array
-			arr, row = column.build(g, r.Allocator)
-			built = append(built, arr)
-		}
-		if row < firstRow {
-			firstRow, firstColumn = row, i
-		}
+	built, bad := build(r.columns, g, r.Allocator)
+	if bad != nil {
+		return parsed{sets: survey(r.columns, r.sets, g), misfit: bad}, nil
 	}
-	if firstRow < g.rows {
-		return parsed{sets: survey(r.columns, r.sets, g), misfit: newMisfit(g, firstRow, firstColumn, r.columns[firstColumn])}, nil
-	}
+	defer batches.ReleaseAll(built)
 	batch := array.NewRecordBatch(r.schema, built, int64(g.rows))
 	if most := r.Limits.Batch; g.rows == 1 && arrays.Expanded(batch, most) > most { // More rows were cut to fit.
 		batch.Release()

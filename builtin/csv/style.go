@@ -2,11 +2,14 @@ package csv
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/fletchio/fletch/codec"
 	"github.com/fletchio/fletch/internal/arrays"
@@ -95,6 +98,9 @@ func plainStorage(typ arrow.DataType) arrow.DataType {
 
 // appender returns what writes the fields of arr. It may give up on one once dst is longer than most.
 func (s *style) appender(arr arrow.Array, most int) cell.Appender {
+	if plain, ok := arr.(*array.String); ok && arr.Len() > 0 && !s.escapeFormulas {
+		return s.stringAppender(plain)
+	}
 	text, id := cell.TextUpTo(arr, most), plainStorage(arr.DataType()).ID()
 	isText := id == arrow.STRING || arrow.IsNested(id) || id == arrow.EXTENSION
 	comma := s.decimalComma && (arrow.IsFloating(id) || arrow.IsDecimal(id))
@@ -125,6 +131,21 @@ func (s *style) appender(arr arrow.Array, most int) cell.Appender {
 	}
 }
 
+// stringAppender spares the usual text the copy in which appender looks for what needs quotes.
+func (s *style) stringAppender(arr *array.String) cell.Appender {
+	offsets, all, hasNulls := arr.ValueOffsets(), arrays.Bytes(arr.Data(), 2), arr.NullN() > 0
+	return func(dst []byte, row int) []byte {
+		if hasNulls && arr.IsNull(row) {
+			return append(dst, s.null...)
+		}
+		text := all[offsets[row]:offsets[row+1]]
+		if s.needsQuotes(text) {
+			return appendQuoted(dst, text)
+		}
+		return append(dst, text...)
+	}
+}
+
 func (s *style) needsQuotes(text []byte) bool {
 	if s.quoteAll || len(text) == 0 || isSpace(text[0]) || isSpace(text[len(text)-1]) || isWord(text, s.null) {
 		return true
@@ -145,15 +166,29 @@ func (s *style) needsQuotes(text []byte) bool {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' }
 
+// appendQuoted goes a word at a time, or up to the word's first quote, with no branch to mispredict.
 func appendQuoted(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	for {
-		quote := bytes.IndexByte(text, '"')
-		if quote < 0 {
-			return append(append(dst, text...), '"')
-		}
-		dst, text = append(append(dst, text[:quote+1]...), '"'), text[quote+1:]
+	quotes := bytes.Count(text, []byte{'"'})
+	if quotes == 0 {
+		return append(append(append(dst, '"'), text...), '"')
 	}
+	dst = append(slices.Grow(dst, len(text)+quotes+4), '"')
+	out, at, from := dst[:cap(dst)], len(dst), 0
+	for from+8 <= len(text) {
+		word := binary.LittleEndian.Uint64(text[from:])
+		before := bits.TrailingZeros64(matches(word, '"')) / 8
+		found := 1 - before/8
+		binary.LittleEndian.PutUint64(out[at:], word)
+		out[at+before+1] = '"' // If there is no quote, this is written over.
+		from, at = from+before+found, at+before+2*found
+	}
+	dst = out[:at]
+	for _, c := range text[from:] {
+		if dst = append(dst, c); c == '"' {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
 }
 
 // isFormula reports whether a spreadsheet might run text. Some skip leading spaces,
