@@ -1,0 +1,211 @@
+"""The Delta codec against deltalake."""
+
+import datetime as dt
+import json
+import math
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from deltalake import CommitProperties, DeltaTable, QueryBuilder, Transaction, write_deltalake
+
+MOMENT = dt.datetime(2021, 2, 3, 4, 5, 6, 789012)
+SCALARS = {
+    "text": pa.array(["00:00", "a/b?c=%20 é+#", None]),
+    "byte": pa.array([-128, 127, None], pa.int8()),
+    "short": pa.array([-3, 300, None], pa.int16()),
+    "integer": pa.array([-(2**31), 7, None], pa.int32()),
+    "long": pa.array([2**63 - 1, -5, None]),
+    "float": pa.array([0.1, -2.5, None], pa.float32()),
+    "double": pa.array([0.1, 1e20, None]),
+    "boolean": pa.array([True, False, None]),
+    "decimal": pa.array([Decimal("1.50"), Decimal("12345678901234567890.01"), None], pa.decimal128(22, 2)),
+    "date": pa.array([dt.date(1900, 1, 2), dt.date(2024, 2, 29), None]),
+    "instant": pa.array([MOMENT, dt.datetime(1969, 12, 31), None], pa.timestamp("us", "UTC")),
+    "wall": pa.array([MOMENT, dt.datetime(1969, 12, 31), None], pa.timestamp("us")),
+}
+EVERYTHING = pa.table(
+    {
+        "id": [1, 2, 3],
+        **SCALARS,
+        "binary": [b"\xff\x00", b"", None],
+        "list": [[1, None], [], None],
+        "map": pa.array([[("k", 1.5)], [], None], pa.map_(pa.string(), pa.float64())),
+        "struct": [{"a": 1, "b": {"c": ["x"]}}, {"a": None, "b": None}, None],
+    }
+)
+
+
+def rows(table):
+    return sorted(table.to_pylist(), key=lambda row: row["id"])
+
+
+def write(fletch, path, table, *args, status=0):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return fletch("convert", "-", path, "--from", "arrows", *args, input=sink.getvalue().to_pybytes(), status=status)
+
+
+def ours(fletch, path, *args):
+    return pa.ipc.open_stream(fletch("convert", path, "-", "--to", "arrows", *args).stdout).read_all()
+
+
+def theirs(path, version=None, where="true"):
+    query = QueryBuilder().register("t", DeltaTable(path, version=version))
+    return pa.table(query.execute(f"select * from t where {where}").read_all())
+
+
+def sales(ids, day):
+    return pa.table({"id": pa.array(ids, pa.int64()), "day": pa.array([day] * len(ids), pa.string())})
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "t.delta"
+
+
+@pytest.mark.parametrize("by", [None, *SCALARS])
+def test_every_type_both_ways(fletch, path, by):
+    write(fletch, path, EVERYTHING, *(["--partition-by", by] if by else []))
+    assert rows(theirs(path)) == rows(DeltaTable(path).to_pyarrow_table()) == rows(EVERYTHING)
+    write_deltalake(path, EVERYTHING, mode="append")
+    assert rows(ours(fletch, path)) == rows(pa.concat_tables([EVERYTHING] * 2))
+    assert ours(fletch, path).column_names == EVERYTHING.column_names
+    write(fletch, path, EVERYTHING, "--mode", "overwrite-partitions")
+    assert rows(theirs(path)) == rows(EVERYTHING)
+
+
+def test_every_version_of_a_shared_history(fletch, path):
+    r, table, versions = random.Random(7), [], []
+    for version in range(33):
+        day = r.choice(["a", "b:c", None])
+        new = sales([10 * version, 10 * version + 1], day)
+        step = r.choice(["append", "append", "partition", "overwrite", "peer", "peer", "delete"])
+        if version % 10 == 0 or (step == "delete" and not table):
+            step = "append"
+        if step == "peer":
+            write_deltalake(path, new, mode="append")
+        elif step == "delete":
+            DeltaTable(path).delete(f"id = {table[0]['id']}")
+            table, new = table[1:], new[:0]
+        else:
+            mode = {"partition": "overwrite-partitions"}.get(step, step)
+            write(fletch, path, new, "--mode", mode, "--partition-by", "day")
+            table = [row for row in table if step == "append" or (step == "partition" and row["day"] != day)]
+        table = table + new.to_pylist()
+        versions.append(table)
+        if version == 25:
+            DeltaTable(path).create_checkpoint()
+    for version, want in enumerate(versions):
+        assert rows(theirs(path, version)) == rows(ours(fletch, path, "-r", f"version={version}")) == want
+    assert len(DeltaTable(path).history()) == len(versions)
+
+    # Each checkpoint is enough by itself: ours at 20 and 30, and the peer's at 25.
+    for first in (20, 25, 30):
+        for old in (path / "_delta_log").glob("0*"):
+            if int(old.name[:20]) < first:
+                old.unlink()
+        assert rows(theirs(path, first + 1)) == rows(ours(fletch, path, "-r", f"version={first + 1}")) == versions[first + 1]
+    DeltaTable(path).vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
+    assert rows(ours(fletch, path)) == versions[-1]
+
+
+def test_a_checkpoint_keeps_the_peers_transactions(fletch, path):
+    commit = CommitProperties(app_transactions=[Transaction("stream", 42)])
+    write_deltalake(path, EVERYTHING, commit_properties=commit, configuration={"delta.checkpointInterval": "1"})
+    write(fletch, path, EVERYTHING, "--mode", "append")
+    (path / "_delta_log" / f"{0:020}.json").unlink()
+    assert DeltaTable(path).transaction_version("stream") == 42
+    assert rows(theirs(path)) == rows(pa.concat_tables([EVERYTHING] * 2))
+
+
+def test_statistics_never_hide_a_row(fletch, path):
+    awkward = {
+        "long_text": ["z" * 100 + "a", "\U0010ffff" * 30, "é" * 70],
+        "odd": [math.inf, 1.0, math.nan],
+        "binary": [b"\xff", b"a", None],
+    }
+    table = pa.table({"id": [1, 2, 3], **SCALARS, **awkward})
+    write(fletch, path, table, "-w", "max_rows_per_file=1")
+    peer = DeltaTable(path)
+    files = pa.table(peer.get_add_actions(flatten=True))
+    assert sorted(files["min.id"].to_pylist()) == [1, 2, 3]
+    assert sorted(files["null_count.text"].to_pylist()) == [0, 0, 1]
+    dataset = peer.to_pyarrow_dataset()
+    assert len(list(dataset.get_fragments(pc.field("id") == 2))) == 1
+    for name in [*SCALARS, *awkward]:
+        for row in (0, 1):
+            assert dataset.to_table(filter=pc.field(name) == table[name][row])["id"].to_pylist() == [row + 1], name
+    for where in ["wall >= '2021-02-03 04:05:06.789012'", f"long_text = '{'z' * 100}a'", "decimal < 2", "float > 0"]:
+        assert theirs(path, where=where)["id"].to_pylist() == [1], where
+
+
+def test_overwrite_schema(fletch, path):
+    write_deltalake(path, sales([1], "a"), partition_by="day")
+    assert "overwrite_schema=true" in write(fletch, path, EVERYTHING, "--mode", "overwrite", status=1).stderr
+    write(fletch, path, EVERYTHING, "--mode", "overwrite", "-w", "overwrite_schema=true", "-w", "compression=zstd")
+    assert rows(theirs(path)) == rows(EVERYTHING)
+    assert rows(theirs(path, 0)) == rows(sales([1], "a"))
+    assert pq.read_metadata(DeltaTable(path).file_uris()[0]).row_group(0).column(0).compression == "ZSTD"
+    write_deltalake(path, pa.table({"id": [4], "new": ["x"]}), mode="append", schema_mode="merge")
+    assert ours(fletch, path, "--columns", "new")["new"].to_pylist() == [None, None, None, "x"]
+
+
+def test_an_empty_table(fletch, path):
+    write(fletch, path, EVERYTHING[:0], "--partition-by", "date")
+    assert theirs(path).num_rows == 0
+    write_deltalake(path, EVERYTHING, mode="append")
+    assert ours(fletch, path, "--where", "date>=2000-01-01", "--columns", "id")["id"].to_pylist() == [2]
+
+
+def test_a_folder_is_known_by_its_log_and_can_be_split(fletch, path, tmp_path):
+    table = pa.table({"id": range(600_000)})
+    write(fletch, path, table)
+    folder = shutil.move(path, tmp_path / "plain")
+    splits = fletch("plan", folder, "--split-size", "1MiB").stdout.decode().splitlines()
+    write(fletch, folder, table[:1], "--mode", "overwrite")
+    parts = [ours(fletch, folder, "--split", split) for split in splits]
+    assert sum(part.num_rows > 0 for part in parts) > 1
+    assert pa.concat_tables(parts).equals(table)
+
+
+def test_metadata_is_where_dagster_polars_keeps_it(fletch, path):
+    write(fletch, path, sales([1], "a").replace_schema_metadata({"dagster_polars_metadata": '{"run": 1}'}))
+    assert json.loads((path / ".dagster_polars_metadata" / "0.json").read_text()) == {"run": 1}
+    write_deltalake(path, sales([2], "a"), mode="append")
+    assert not ours(fletch, path).schema.metadata
+    (path / ".dagster_polars_metadata" / "1.json").write_text('{"run": 2}')
+    for version in (0, 1):
+        stored = ours(fletch, path, "-r", f"version={version}").schema.metadata[b"dagster_polars_metadata"]
+        assert json.loads(stored) == {"run": version + 1}
+
+
+def test_the_peers_features(fletch, path):
+    features = {"delta.enableChangeDataFeed": "true", "delta.enableDeletionVectors": "true"}
+    write_deltalake(path, sales([1], "a"), configuration=features)
+    write(fletch, path, sales([2], "a"), "--mode", "overwrite")
+    changes = pa.table(DeltaTable(path).load_cdf(starting_version=1).read_all())
+    assert [(row["id"], row["_change_type"]) for row in rows(changes)] == [(1, "delete"), (2, "insert")]
+    DeltaTable(path).alter.add_constraint({"positive": "id > 0"})
+    assert "checkConstraints" in write(fletch, path, sales([-1], "a"), "--mode", "append", status=1).stderr
+    assert rows(ours(fletch, path)) == rows(sales([2], "a"))
+
+
+def test_appending_beside_the_peer(fletch, path):
+    write(fletch, path, sales([], "a"))
+
+    def append(number):
+        if number % 4:
+            write(fletch, path, sales([number], "a"), "--mode", "append")
+        else:
+            write_deltalake(path, sales([number], "a"), mode="append", commit_properties=CommitProperties(max_commit_retries=99))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(append, range(32)))
+    assert rows(theirs(path)) == rows(ours(fletch, path)) == rows(sales(range(32), "a"))
