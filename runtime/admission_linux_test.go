@@ -8,9 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/fletchio/fletch/abi"
@@ -83,7 +81,7 @@ func BenchmarkLargestAdmitted(b *testing.B) {
 				}
 				b.ReportMetric(float64(n), "n")
 				b.ReportMetric((child.ProcessState.UserTime() + child.ProcessState.SystemTime()).Seconds(), "cpu-s")
-				b.ReportMetric(float64(must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(out)[1])))/1024), "peak-MiB")
+				b.ReportMetric(float64(processMiB(out, "VmHWM")), "peak-MiB")
 			})
 		})
 	}

@@ -22,7 +22,7 @@ var (
 	boundFunctions      = bound{"functions", 50_000}
 	boundTables         = bound{"tables", 8}
 	boundTableEntries   = bound{"table_entries", 100_000}
-	boundElements       = bound{"elements", 100_000}
+	boundElements       = bound{"elements", 50_000}
 	boundGlobals        = bound{"globals", 1_000}
 	boundExports        = bound{"exports", 10_000}
 	boundExportName     = bound{"export_name", 1_000}

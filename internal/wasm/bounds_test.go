@@ -29,7 +29,7 @@ func TestBounds(t *testing.T) {
 		{"functions", 50_000, func(m *module, n int) { m.Functions = make([]wasmtest.Function, n) }},
 		{"tables", 8, func(m *module, n int) { m.Tables = times("\x70\x00\x00", n) }},
 		{"table_entries", 100_000, func(m *module, n int) { m.Tables = times("\x70\x00"+wasmtest.Uint(n), 1) }},
-		{"elements", 100_000, func(m *module, n int) {
+		{"elements", 50_000, func(m *module, n int) {
 			m.Tables, m.Elements = times("\x70\x00"+wasmtest.Uint(100_000), 1), times("\x00\x41\x00\x0b"+wasmtest.Sized(strings.Repeat("\x00", n)), 1)
 		}},
 		{"segments", 1000, func(m *module, n int) { m.Elements = times("\x01\x00\x00", n) }},

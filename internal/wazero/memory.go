@@ -4,6 +4,39 @@ package wazero
 // so growing copies nothing and the pages go back to the system the moment the call ends.
 type linearMemory struct {
 	reserved, used []byte
+	committed      int
+}
+
+// spares holds a few small memories, wiped, because mapping and first touching pages is most of what a short call costs.
+var spares = make(chan *linearMemory, 8)
+
+const largestSpare = 1 << 20
+
+// newMemory returns an empty memory that can grow to size bytes.
+func newMemory(size int) (*linearMemory, error) {
+	select {
+	case m := <-spares:
+		if len(m.reserved) == size {
+			return m, nil
+		}
+		m.unmap()
+	default:
+	}
+	return reserve(size)
+}
+
+// release must be called once, when no guest can run in the memory any more.
+func (m *linearMemory) release() {
+	if m.committed <= largestSpare {
+		clear(m.used)
+		m.used = nil
+		select {
+		case spares <- m:
+			return
+		default:
+		}
+	}
+	m.unmap()
 }
 
 // Reallocate returns nil, which the guest sees as a failed memory.grow, only if the system refuses.
@@ -11,10 +44,10 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 	if size > uint64(len(m.reserved)) {
 		return nil
 	}
-	if int(size) > len(m.used) && m.commit(len(m.used), int(size)) != nil {
+	if int(size) > m.committed && m.commit(m.committed, int(size)) != nil {
 		return nil
 	}
-	m.used = m.reserved[:size:size]
+	m.used, m.committed = m.reserved[:size:size], max(m.committed, int(size))
 	return m.used
 }
 

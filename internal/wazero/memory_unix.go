@@ -13,7 +13,7 @@ func (m *linearMemory) commit(from, to int) error {
 	return unix.Mprotect(m.reserved[from:to], unix.PROT_READ|unix.PROT_WRITE)
 }
 
-func (m *linearMemory) release() {
+func (m *linearMemory) unmap() {
 	_ = unix.Munmap(m.reserved) // It fails only for a range that is not mapped.
 	m.reserved, m.used = nil, nil
 }

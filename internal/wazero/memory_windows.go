@@ -20,7 +20,7 @@ func (m *linearMemory) commit(from, to int) error {
 	return err
 }
 
-func (m *linearMemory) release() {
+func (m *linearMemory) unmap() {
 	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&m.reserved[0])), 0, windows.MEM_RELEASE) // It fails only for a range that is not reserved.
 	m.reserved, m.used = nil, nil
 }

@@ -109,10 +109,11 @@ type instance struct {
 	memory *linearMemory
 }
 
-var anonymous = wazero.NewModuleConfig().WithName("").WithStartFunctions()
+// anonymous has a source of random bytes, which nothing reads, only because wazero is slow to seed its own.
+var anonymous = wazero.NewModuleConfig().WithName("").WithStartFunctions().WithRandSource(strings.NewReader(""))
 
 func (m *module) Instantiate(host engine.Host, mostMemory int64) (_ engine.Instance, err error) {
-	memory, err := reserve(int(mostMemory))
+	memory, err := newMemory(int(mostMemory))
 	if err != nil {
 		return nil, fmt.Errorf("reserving a codec's memory: %w", err)
 	}

@@ -3,5 +3,5 @@
 //
 // It is built only with the build tag wasmtime:
 //
-//	eng, err := fletch.New(fletch.WithWasmEngine(wasmtime.Engine()))
+//	eng, err := fletch.New(fletch.WithRuntime(runtime.Config{Engine: wasmtime.Engine()}))
 package wasmtime
