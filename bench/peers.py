@@ -73,10 +73,7 @@ def check(path: Path, original: Path) -> None:
     import polars as pl
 
     want = pyarrow_reader(original)()
-    if path.suffix == ".avro":
-        got = pl.read_avro(path).to_arrow()
-    else:
-        got = pyarrow_reader(path, want.schema)()
+    got = pl.read_avro(path).to_arrow() if path.suffix == ".avro" else pyarrow_reader(path, want.schema)()
     if not got.cast(want.schema).equals(want):
         sys.exit(f"{path} does not hold the table of {original}")
 

@@ -60,9 +60,10 @@ def orders(rows: int) -> pa.Table:
 
 
 def wide(rows: int) -> pa.Table:
-    makers = [prices, lambda n: counts(n, 100_000), prices, lambda n: counts(n, 50)]
-    makers.append(lambda n: phrases(n, 1))
-    return pa.table({f"c{i}": makers[i % len(makers)](rows) for i in range(500)})
+    columns: list[pa.Array] = []
+    while len(columns) < 500:
+        columns += [prices(rows), counts(rows, 100_000), prices(rows), counts(rows, 50), phrases(rows, 1)]
+    return pa.table({f"c{i}": column for i, column in enumerate(columns)})
 
 
 def nested(rows: int) -> pa.Table:

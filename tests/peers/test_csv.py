@@ -15,7 +15,7 @@ import pytest
 
 PIECES = ["a", "é", "😀", ",", ";", '"', '""', "\n", "\r\n", " ", "\t", "|", "NA", "\\"]
 ALL_QUOTED = pyarrow.csv.WriteOptions(quoting_style="all_valid")
-START = dt.datetime(1969, 6, 1, tzinfo=dt.UTC)
+START = dt.datetime(1969, 6, 1, tzinfo=dt.timezone.utc)
 
 
 @pytest.fixture(scope="module")
@@ -114,9 +114,7 @@ def test_reads_what_peers_write_with_no_options(read, trips, tmp_path, peer):
     assert read(tmp_path / "t.csv").equals(trips)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"), [("windows-1252", "Zoë €"), ("shift_jis", "表ソ"), ("koi8-r", "Щука")]
-)
+@pytest.mark.parametrize(("encoding", "text"), [("windows-1252", "Zoë €"), ("shift_jis", "表ソ"), ("koi8-r", "Щука")])
 def test_another_encoding_needs_its_option(fletch, read, tmp_path, encoding, text):
     path, table = tmp_path / "t.csv", pa.table({"id": [1, 2], "name": ["plain", text]})
     with_csv_module(table, path, encoding)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-INSTANT = dt.datetime(1969, 12, 31, 23, 59, 58, 123000, tzinfo=dt.UTC)
+INSTANT = dt.datetime(1969, 12, 31, 23, 59, 58, 123000, tzinfo=dt.timezone.utc)
 WALL = INSTANT.replace(tzinfo=None)
 POINT = pa.struct([("x", pa.int32()), ("tags", pa.list_(pa.string()))])
 
@@ -218,9 +218,7 @@ def test_reads_pyarrows_types_as_pyarrow_does(read, tmp_path, store_schema):
 WRITERS = {
     "polars": lambda table, path: pl.from_arrow(table).write_parquet(path),
     "duckdb": lambda table, path: duckdb.from_arrow(table).write_parquet(str(path)),
-    "duckdb v2": lambda table, path: duckdb.from_arrow(table).query(
-        "t", f"copy t to '{path}' (parquet_version v2)"
-    ),
+    "duckdb v2": lambda table, path: duckdb.from_arrow(table).query("t", f"copy t to '{path}' (parquet_version v2)"),
 }
 
 
