@@ -62,7 +62,7 @@ func (f *function) rewrite(c *cursor, t Signature) []byte {
 		f.out.put(c.valueType())
 	}
 	f.out.put(addedLocals, I32)
-	f.variables = f.locals + addedLocals
+	f.variables, f.expansion = f.locals+addedLocals, entryWeight(t)
 	for len(f.labels) > 0 {
 		f.instruction()
 	}

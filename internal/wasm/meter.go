@@ -120,7 +120,7 @@ func (r *meter) writeTypes(out *output) {
 		out.put(0x60)
 		out.name(t.Params)
 		out.name(t.Results)
-		r.Weight += 50 + 4*(len(t.Params)+len(t.Results)) // Each type gets an entry routine.
+		r.Weight += 100 + entryWeight(t)
 	}
 }
 

@@ -20,13 +20,20 @@ type shape struct {
 // The factors come from BenchmarkLargestAdmitted in package runtime.
 func (s shape) weight(globals int) int {
 	values := s.variables + s.operands
-	return 50 + globals + s.steps + s.expansion + s.merges + 8*s.edges + s.calls*globals/2 +
+	return 100 + globals + s.steps + s.expansion + s.merges + 8*s.edges + s.calls*globals/2 +
 		s.edges*(values+globals/4)/6 + s.edges*s.edges/768 + s.steps*values/256
 }
 
 // mergeWeight is for a place where some ways meet, with some values that may differ between them.
 // Both engines take time with the square of the values.
 func mergeWeight(ways, values int) int { return ways * values * (32 + values) / 128 }
+
+// entryWeight is for the routine by which an engine enters a function. wazero has one for each type,
+// and Wasmtime one for each function.
+func entryWeight(t Signature) int {
+	values := len(t.Params) + len(t.Results)
+	return values * (32 + values) / 8
+}
 
 // numericExpansion is for the instructions that need checks or branches of their own.
 func numericExpansion(opcode byte) int {
