@@ -109,7 +109,7 @@ func (s *snapshot) actions() []action {
 	}
 	expiry := time.Now().AddDate(0, 0, -7).UnixMilli()
 	for _, r := range s.removed {
-		if r.DataChange = false; r.DeletionTimestamp > expiry || s.meta.Configuration["delta.deletedFileRetentionDuration"] != "" {
+		if r.DeletionTimestamp > expiry || s.meta.Configuration["delta.deletedFileRetentionDuration"] != "" {
 			all = append(all, action{Remove: r})
 		}
 	}

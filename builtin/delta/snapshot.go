@@ -66,7 +66,7 @@ func (r *remove) weight(key fileKey) int64 {
 	if r == nil {
 		return 0
 	}
-	return overhead + int64(len(r.Path)+len(key.vector)) + weighMap(r.PartitionValues)
+	return overhead + int64(len(r.Path)+len(key.vector))
 }
 
 func (s *snapshot) forget(key fileKey) {
@@ -80,6 +80,8 @@ func (s *snapshot) apply(a action) error {
 	if r := a.Remove; r != nil {
 		key := keyOf(r.Path, r.DeletionVector)
 		if s.forget(key); s.complete {
+			// Vacuuming needs no more than this, and deltalake fails on a checkpoint's removal from a null partition.
+			r = &remove{Path: r.Path, DeletionTimestamp: r.DeletionTimestamp, DeletionVector: r.DeletionVector}
 			s.removed[key], s.held = r, s.held+r.weight(key)
 		}
 	}

@@ -63,7 +63,7 @@ func (w *write) stageFile(ctx context.Context, file shard.File, in array.RecordR
 	w.staged.begun = append(w.staged.begun, path)
 	w.staged.Unlock()
 
-	seen := newStats(in.Schema())
+	seen := newStats(in.Schema(), w.state.meta)
 	in.Retain()
 	rows := batches.Map(ctx, in, in.Schema(), func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 		seen.see(batch)

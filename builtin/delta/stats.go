@@ -19,6 +19,9 @@ import (
 type stats struct {
 	rows    int64
 	columns []tally
+	// unbounded says that some column's bounds cannot be written. The file then gets none at all:
+	// where only one column lacks them, deltalake skips the file for every filter on that column.
+	unbounded bool
 }
 
 // tally is the statistics of one field.
@@ -36,24 +39,23 @@ type bounds interface {
 	json() (low, high any)
 }
 
-const mostTallies = 32
-
-func newStats(schema *arrow.Schema) *stats {
-	return &stats{columns: newTallies(schema.Fields(), new(mostTallies))}
+// newStats covers at least the columns that readers expect, however they count nested fields.
+func newStats(schema *arrow.Schema, meta *metaData) *stats {
+	const usualColumns = 32
+	fields := schema.Fields()
+	if meta == nil || meta.Configuration["delta.dataSkippingNumIndexedCols"]+meta.Configuration["delta.dataSkippingStatsColumns"] == "" {
+		fields = fields[:min(len(fields), usualColumns)]
+	}
+	return &stats{columns: newTallies(fields)}
 }
 
-func newTallies(fields []arrow.Field, left *int) (tallies []tally) {
-	for _, field := range fields {
-		if *left == 0 {
-			break
-		}
-		t := tally{name: field.Name, bounds: boundsOf(field.Type)}
+func newTallies(fields []arrow.Field) []tally {
+	tallies := make([]tally, len(fields))
+	for i, field := range fields {
+		tallies[i] = tally{name: field.Name, bounds: boundsOf(field.Type)}
 		if inner, ok := field.Type.(*arrow.StructType); ok {
-			t.members = newTallies(inner.Fields(), left)
-		} else {
-			*left--
+			tallies[i].members = newTallies(inner.Fields())
 		}
-		tallies = append(tallies, t)
 	}
 	return tallies
 }
@@ -81,7 +83,11 @@ func (t *tally) see(data arrow.ArrayData, start, n int) {
 
 func (s *stats) json() (string, error) {
 	low, high, nulls := s.objects(s.columns)
-	text, err := json.Marshal(map[string]any{"numRecords": s.rows, "minValues": low, "maxValues": high, "nullCount": nulls})
+	all := map[string]any{"numRecords": s.rows, "nullCount": nulls}
+	if !s.unbounded {
+		all["minValues"], all["maxValues"] = low, high
+	}
+	text, err := json.Marshal(all)
 	return string(text), err
 }
 
@@ -93,9 +99,8 @@ func (s *stats) objects(tallies []tally) (lows, highs, nulls map[string]any) {
 			continue
 		}
 		if nulls[t.name] = s.rows - t.valid; t.bounds != nil && t.valid > 0 {
-			if low, high := t.bounds.json(); low != nil && high != nil {
-				lows[t.name], highs[t.name] = low, high
-			}
+			lows[t.name], highs[t.name] = t.bounds.json()
+			s.unbounded = s.unbounded || lows[t.name] == nil || highs[t.name] == nil
 		}
 	}
 	return lows, highs, nulls
@@ -112,9 +117,9 @@ func boundsOf(dt arrow.DataType) bounds {
 	case arrow.INT64:
 		return &numbers[int64]{}
 	case arrow.FLOAT32:
-		return &numbers[float32]{write: finite[float32]}
+		return &numbers[float32]{write: floating[float32]}
 	case arrow.FLOAT64:
-		return &numbers[float64]{write: finite[float64]}
+		return &numbers[float64]{write: floating[float64]}
 	case arrow.DATE32:
 		return &numbers[int32]{write: func(days int32, _ bool) any { return dated(arrow.Date32(days).ToTime(), time.DateOnly) }}
 	case arrow.TIMESTAMP:
@@ -138,11 +143,17 @@ func boundsOf(dt arrow.DataType) bounds {
 	}
 }
 
-func finite[T float32 | float64](value T, _ bool) any {
-	if f := float64(value); !math.IsNaN(f) && !math.IsInf(f, 0) {
+func floating[T float32 | float64](value T, _ bool) any {
+	switch f := float64(value); {
+	case math.IsNaN(f): // Readers disagree on where it sorts.
+		return nil
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	default:
 		return f
 	}
-	return nil
 }
 
 func dated(at time.Time, layout string) any {

@@ -137,13 +137,17 @@ func TestNestedFieldsAreNotDropped(t *testing.T) {
 func TestStatistics(t *testing.T) {
 	f, long := newFixture(t), strings.Repeat("é", 40)
 	inner := arrow.Field{Name: "s", Type: arrow.StructOf(schemaOf("x:long").Fields()...), Nullable: true}
-	schema := arrow.NewSchema(append(schemaOf("f:double nan:float t:timestamp d:decimal(38,2) text:string none:date").Fields(), inner), nil)
-	f.ok(f.writeRows(request{}, rowsOf(schema, `[1.5,"NaN",1001,"-0.05","`+long+`",null,{"x":-3}] [null,1,-1,"123456789012345678901234567890123456.78","",null,null] [-2,2,5,"1","b",null,{"x":null}]`)))
-	want := `{"maxValues":{"d":123456789012345678901234567890123456.78,"f":1.5,"s":{"x":-3},"t":"1970-01-01T00:00:00.002Z","text":"` + long[:62] + `ê"},` +
-		`"minValues":{"d":-0.05,"f":-2,"s":{"x":-3},"t":"1969-12-31T23:59:59.999Z","text":""},` +
-		`"nullCount":{"d":0,"f":1,"nan":0,"none":3,"s":{"x":2},"t":0,"text":0},"numRecords":3}`
+	schema := arrow.NewSchema(append(schemaOf("f:double inf:float t:timestamp d:decimal(38,2) text:string none:date").Fields(), inner), nil)
+	f.ok(f.writeRows(request{}, rowsOf(schema, `[1.5,"-Inf",1001,"-0.05","`+long+`",null,{"x":-3}] [null,1,-1,"123456789012345678901234567890123456.78","",null,null] [-2,2,5,"1","b",null,{"x":null}]`)))
+	want := `{"maxValues":{"d":123456789012345678901234567890123456.78,"f":1.5,"inf":2,"s":{"x":-3},"t":"1970-01-01T00:00:00.002Z","text":"` + long[:62] + `ê"},` +
+		`"minValues":{"d":-0.05,"f":-2,"inf":"-Infinity","s":{"x":-3},"t":"1969-12-31T23:59:59.999Z","text":""},` +
+		`"nullCount":{"d":0,"f":1,"inf":0,"none":3,"s":{"x":2},"t":0,"text":0},"numRecords":3}`
 	if got := f.state().live()[0].Stats; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	f.ok(f.write(request{Mode: codec.ModeOverwrite, Settings: newSchema}, "id:long f:double", `[1,2] [2,"NaN"] [3,1]`))
+	if got := f.state().live()[0].Stats; got != `{"nullCount":{"f":0,"id":0},"numRecords":3}` {
+		t.Errorf("with a NaN: %s", got)
 	}
 }
 

@@ -127,7 +127,7 @@ def test_a_checkpoint_keeps_the_peers_transactions(fletch, path):
 
 def test_statistics_never_hide_a_row(fletch, path):
     awkward = {
-        "long_text": ["z" * 100 + "a", "\U0010ffff" * 30, "é" * 70],
+        "long_text": ["z" * 100 + "a", "é" * 70, "\U0010ffff" * 30],
         "odd": [math.inf, 1.0, math.nan],
         "binary": [b"\xff", b"a", None],
     }
@@ -135,15 +135,26 @@ def test_statistics_never_hide_a_row(fletch, path):
     write(fletch, path, table, "-w", "max_rows_per_file=1")
     peer = DeltaTable(path)
     files = pa.table(peer.get_add_actions(flatten=True))
-    assert sorted(files["min.id"].to_pylist()) == [1, 2, 3]
+    assert set(files["min.id"].to_pylist()) == {1, 2, None}
     assert sorted(files["null_count.text"].to_pylist()) == [0, 0, 1]
     dataset = peer.to_pyarrow_dataset()
-    assert len(list(dataset.get_fragments(pc.field("id") == 2))) == 1
+    assert len(list(dataset.get_fragments(pc.field("id") == 2))) == 2
+    assert dataset.to_table(filter=pc.field("long_text") == table["long_text"][2]).num_rows == 1
     for name in [*SCALARS, *awkward]:
         for row in (0, 1):
             assert dataset.to_table(filter=pc.field(name) == table[name][row])["id"].to_pylist() == [row + 1], name
     for where in ["wall >= '2021-02-03 04:05:06.789012'", f"long_text = '{'z' * 100}a'", "decimal < 2", "float > 0"]:
         assert theirs(path, where=where)["id"].to_pylist() == [1], where
+
+
+@pytest.mark.parametrize("settings", [{}, {"delta.dataSkippingNumIndexedCols": "-1"}, {"delta.dataSkippingStatsColumns": "c39"}])
+def test_a_wide_file_with_a_nan_hides_no_row(fletch, path, settings):
+    table = pa.table({"list": [[1], [2]], **{f"c{i}": [1.0, 2.0] for i in range(40)}})
+    write_deltalake(path, table[:0], configuration=settings)
+    write(fletch, path, table, "--mode", "append")
+    write(fletch, path, table.set_column(1, "c0", [[1.0, math.nan]]), "--mode", "append")
+    dataset = DeltaTable(path).to_pyarrow_dataset()
+    assert [dataset.count_rows(filter=pc.field(f"c{i}") == 1) for i in range(40)] == [2] * 40
 
 
 def test_overwrite_schema(fletch, path):
