@@ -1,7 +1,6 @@
 package bigquery
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/auth/credentials"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	api "google.golang.org/api/bigquery/v2"
 
 	"github.com/fletchio/fletch"
@@ -93,15 +91,7 @@ func TestReadEndsEarly(t *testing.T) {
 	if _, rows, err := c.Read(uri, fletch.Limit(3)); err != nil || len(rows) != 3 {
 		t.Errorf("got %v, %v", rows, err)
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	r, err := fletch.Read[array.RecordReader](ctx, c.Engine, fletch.At(uri))
-	c.Succeeds(err)
-	defer r.Release()
-	r.Next()
-	cancel()
-	for r.Next() {
-	}
-	c.Fails(r.Err(), context.Canceled, "")
+	c.CheckCancelledRead(uri)
 }
 
 func TestOnlyAMissingTableIsNotFound(t *testing.T) {

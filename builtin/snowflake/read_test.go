@@ -1,13 +1,10 @@
 package snowflake
 
 import (
-	"context"
 	"io/fs"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/fletchio/fletch"
 	"github.com/fletchio/fletch/codec"
@@ -120,15 +117,7 @@ func TestChunkFaults(t *testing.T) {
 
 func TestCancelledReadLogsOut(t *testing.T) {
 	server, c := start(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	r, err := fletch.Read[array.RecordReader](ctx, c.Engine, fletch.At(prefix+server.PutResult(numbered(5000))))
-	c.Succeeds(err)
-	defer r.Release()
-	r.Next()
-	cancel()
-	for r.Next() {
-	}
-	c.Fails(r.Err(), context.Canceled, "")
+	c.CheckCancelledRead(prefix + server.PutResult(numbered(5000)))
 }
 
 func TestTenantStaysInItsGrant(t *testing.T) {

@@ -2,12 +2,14 @@ package warehousetest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/fletchio/fletch"
 	"github.com/fletchio/fletch/codec"
@@ -73,6 +75,19 @@ func (c Client) CheckWarehouse(prefix string) {
 	if columns := c.Holds(uri, nil); columns != "at timestamp[us, tz=UTC]" {
 		c.Errorf("an empty table has the columns %s", columns)
 	}
+}
+
+// CheckCancelledRead cancels a read of a table of many batches after its first.
+func (c Client) CheckCancelledRead(uri string) {
+	ctx, cancel := context.WithCancel(c.Context())
+	defer cancel()
+	r, err := fletch.Read[array.RecordReader](ctx, c.Engine, fletch.At(uri), c.memory)
+	c.Succeeds(err)
+	defer r.Release()
+	for r.Next() {
+		cancel()
+	}
+	c.Fails(r.Err(), context.Canceled, "")
 }
 
 // Sample is a column that is written as one type and value, and read back as another.
