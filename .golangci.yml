@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [wasmtime]
+  build-tags: [wasmtime, servers, live, corpus, admission]
 linters:
   enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, revive, unconvert]
   settings:

@@ -42,9 +42,7 @@ func TestSplitsGiveEachRowOnce(t *testing.T) {
 			case "fixedwidth":
 				writing, reading = append(writing, fletch.WriteOption("layout", layout)), append(reading, fletch.ReadOption("layout", layout))
 			case "parquet":
-				writing = append(writing, fletch.WriteOption("row_group_rows", "16"))
-			case "avro":
-				writing = append(writing, fletch.WriteOption("block_size", "64"))
+				writing = append(writing, fletch.WriteOption("row_group_size", "16"))
 			}
 			dst := fletch.At(fmt.Sprintf("mem://%d.file", tables)).As(format)
 			if shape := rapid.IntRange(0, 2).Draw(rt, "shape"); shape == 1 && format != "delta" {

@@ -1,0 +1,5 @@
+//go:build wasmtime
+
+package commands_test
+
+const hasWasmtime = true
