@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"reflect"
@@ -23,12 +24,25 @@ import (
 
 // readCheckpoint fails with [codec.ErrNotFound] if a part or a sidecar is missing.
 func (t *table) readCheckpoint(ctx context.Context, p pointer, complete bool) (*snapshot, error) {
-	s := t.newSnapshot(complete)
-	s.version = p.Version
-	columns := []string{"add", "metaData", "protocol", "sidecar"}
-	if complete {
-		columns = append(columns, "remove", "txn", "domainMetadata")
+	if !complete {
+		return t.readColumns(ctx, p, false)
 	}
+	s, err := t.readColumns(ctx, p, true, "txn", "domainMetadata", "remove")
+	if !errors.Is(err, codec.ErrBadData) {
+		return s, err
+	}
+	// deltalake writes a removal from a null partition as invalid Parquet. Only the next checkpoint needs removals.
+	if s, err = t.readColumns(ctx, p, true, "txn", "domainMetadata"); err != nil {
+		return nil, err
+	}
+	info, err := t.Storage.Stat(ctx, t.uri(p.path(0)))
+	s.unread = &remove{DeletionTimestamp: info.Modified.UnixMilli()}
+	return s, err
+}
+
+func (t *table) readColumns(ctx context.Context, p pointer, complete bool, columns ...string) (*snapshot, error) {
+	s := t.newSnapshot(complete)
+	s.version, columns = p.Version, append(columns, "add", "metaData", "protocol", "sidecar")
 	sidecars := map[string]bool{}
 	for part := range max(1, p.Parts) {
 		err := t.eachOfCheckpoint(ctx, t.uri(p.path(part)), columns, func(e entry) error {
@@ -83,16 +97,22 @@ func (t *table) eachOfCheckpoint(ctx context.Context, uri string, columns []stri
 	})
 }
 
-// checkpointIsDue is false for a table that wants its statistics in typed columns, which are not written.
+// checkpointIsDue is false for a table that wants its statistics in typed columns, which are not written,
+// and for as long as a checkpoint would lose removals.
 func (s *snapshot) checkpointIsDue() bool {
 	const usualInterval = 10
 	settings := s.meta.Configuration
 	interval, _ := strconv.ParseInt(settings["delta.checkpointInterval"], 10, 64)
 	return s.version > 0 && s.version%cmp.Or(max(0, interval), usualInterval) == 0 &&
-		!strings.EqualFold(settings["delta.checkpoint.writeStatsAsJson"], "false")
+		!strings.EqualFold(settings["delta.checkpoint.writeStatsAsJson"], "false") && (s.unread == nil || !s.keeps(s.unread))
 }
 
-// actions returns the whole state. A removal is kept for a week, for vacuuming, or for good if the table has its own term.
+// keeps reports whether vacuuming may still need a removal: for a week, or for good if the table has its own term.
+func (s *snapshot) keeps(r *remove) bool {
+	return time.Since(time.UnixMilli(r.DeletionTimestamp)) < 7*24*time.Hour || s.meta.Configuration["delta.deletedFileRetentionDuration"] != ""
+}
+
+// actions returns the whole state.
 func (s *snapshot) actions() []action {
 	all := []action{{Protocol: s.protocol}, {MetaData: s.meta}}
 	for _, x := range s.txns {
@@ -107,9 +127,8 @@ func (s *snapshot) actions() []action {
 		file.DataChange = false
 		all = append(all, action{Add: file})
 	}
-	expiry := time.Now().AddDate(0, 0, -7).UnixMilli()
 	for _, r := range s.removed {
-		if r.DeletionTimestamp > expiry || s.meta.Configuration["delta.deletedFileRetentionDuration"] != "" {
+		if s.keeps(r) {
 			all = append(all, action{Remove: r})
 		}
 	}

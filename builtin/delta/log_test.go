@@ -119,6 +119,17 @@ func TestACheckpointKeepsTheWholeState(t *testing.T) {
 	}
 }
 
+func TestNoCheckpointLosesRemovalsThatCannotBeRead(t *testing.T) {
+	f := newFixture(t)
+	f.file(logFolder+"_sidecars/s.parquet", schemaOf("remove:long"), "[1]")
+	f.set(logFolder+"00000000000000000009.checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json",
+		plainProtocol, metaLine(idField, "", ""), `{"sidecar":{"path":"s.parquet"}}`)
+	f.ok(f.write(appending, "id:long", "[1]"))
+	if f.holds("[1]"); slices.Contains(f.listing(), pointerPath) {
+		t.Error("a checkpoint was written")
+	}
+}
+
 // longLog returns a table of one live file, and of commits that end three after a checkpoint.
 func longLog(t testing.TB, length int64, root string) fixture {
 	f := newFixture(t)

@@ -30,8 +30,10 @@ type snapshot struct {
 	// complete keeps what only a writer needs: statistics, and the rest below.
 	complete bool
 	removed  map[fileKey]*remove
-	txns     map[string]*txn
-	domains  map[string]*domainMetadata
+	// unread stands for the removals of a checkpoint, if they could not be read.
+	unread  *remove
+	txns    map[string]*txn
+	domains map[string]*domainMetadata
 
 	held, most int64 // bytes
 }

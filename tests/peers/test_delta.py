@@ -3,8 +3,10 @@
 import datetime as dt
 import json
 import math
+import os
 import random
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -106,8 +108,8 @@ def test_every_version_of_a_shared_history(fletch, path):
         assert rows(theirs(path, version)) == rows(ours(fletch, path, "-r", f"version={version}")) == want
     assert len(DeltaTable(path).history()) == len(versions)
 
-    # Each checkpoint is enough by itself: ours at 20 and 30, and the peer's at 25.
-    for first in (20, 25, 30):
+    # Each checkpoint is enough by itself: ours at 10 and 20, and the peer's at 25.
+    for first in (10, 20, 25):
         for old in (path / "_delta_log").glob("0*"):
             if int(old.name[:20]) < first:
                 old.unlink()
@@ -123,6 +125,21 @@ def test_a_checkpoint_keeps_the_peers_transactions(fletch, path):
     (path / "_delta_log" / f"{0:020}.json").unlink()
     assert DeltaTable(path).transaction_version("stream") == 42
     assert rows(theirs(path)) == rows(pa.concat_tables([EVERYTHING] * 2))
+
+
+def test_the_peers_checkpoint_of_a_removed_null_partition(fletch, path):
+    settings = {"delta.checkpointInterval": "2"}
+    write_deltalake(path, sales([1], None), partition_by="day", configuration=settings)
+    write_deltalake(path, sales([2], "a"), mode="overwrite")
+    DeltaTable(path).create_checkpoint()
+    write(fletch, path, sales([3], "a"), "--mode", "append")
+    week_ago = time.time() - 8 * 86400
+    for checkpoint in path.glob("_delta_log/*.parquet"):
+        os.utime(checkpoint, (week_ago, week_ago))
+    for number in (4, 5):
+        write(fletch, path, sales([number], "a"), "--mode", "append")
+    assert (path / "_delta_log" / f"{4:020}.checkpoint.parquet").exists()
+    assert rows(theirs(path)) == rows(ours(fletch, path)) == rows(sales([2, 3, 4, 5], "a"))
 
 
 def test_statistics_never_hide_a_row(fletch, path):
