@@ -21,12 +21,12 @@ type shape struct {
 func (s shape) weight(globals int) int {
 	values := s.variables + s.operands
 	return 100 + globals + s.steps + s.expansion + s.merges + 8*s.edges + s.calls*globals/2 +
-		s.edges*(values+globals/4)/6 + s.edges*s.edges/768 + s.steps*values/256
+		s.edges*(values+globals/8)/3 + s.edges*s.edges/256 + s.steps*values/256
 }
 
 // mergeWeight is for a place where some ways meet, with some values that may differ between them.
 // Both engines take time with the square of the values.
-func mergeWeight(ways, values int) int { return ways * values * (32 + values) / 128 }
+func mergeWeight(ways, values int) int { return ways * values * (16 + values) / 48 }
 
 // entryWeight is for the routine by which an engine enters a function. wazero has one for each type,
 // and Wasmtime one for each function.
