@@ -79,7 +79,10 @@ func attach(fsys fs.FS, folder string, m *Manifest, most int64) (*Bundle, error)
 	if int64(len(file)) > most {
 		return nil, fmt.Errorf("%s is %w", m.Module, codec.Exceeded("module", most))
 	}
-	b := &Bundle{Manifest: *m, Wasm: file, Digest: digest(file)}
+	b := &Bundle{Manifest: *m, Wasm: file, Digest: m.SHA256}
+	if fsys != fs.FS(shipped) { // Those are part of the program, and a test holds them to their manifests.
+		b.Digest = digest(file)
+	}
 	if m.SHA256 != "" && m.SHA256 != b.Digest {
 		return nil, codec.Errorf(codec.ErrInvalidArgument, "%s has the sha256 %s, and the manifest says %s", m.Module, b.Digest, m.SHA256)
 	}

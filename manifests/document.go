@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -125,9 +124,9 @@ func shown(to *string) setter {
 	}
 }
 
-func matching(to *string, pattern *regexp.Regexp, rule string) setter {
+func matching(to *string, allowed spelling, rule string) setter {
 	return func(value any) error {
-		if err := text(to)(value); err != nil || pattern.MatchString(*to) {
+		if err := text(to)(value); err != nil || allowed.allows(*to) {
 			return err
 		}
 		return fmt.Errorf("is %.80q, and must be %s", *to, rule)

@@ -87,14 +87,26 @@ func Parse(text []byte) (_ *Manifest, err error) {
 	return m, nil
 }
 
+// spelling is what a string may be. The length is not in the pattern, where it would slow every program's start.
+type spelling struct {
+	pattern     *regexp.Regexp
+	least, most int
+}
+
+func (s spelling) allows(text string) bool {
+	return len(text) >= s.least && len(text) <= s.most && s.pattern.MatchString(text) && text == fault.Printable(text)
+}
+
 var (
-	plainName     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
-	formatName    = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,63})?$`)
-	protocolName  = regexp.MustCompile(`^(\*|[a-z][a-z0-9+.-]{0,63})$`)
-	extensionName = regexp.MustCompile(`^\.[A-Za-z0-9_-]{1,32}$`)
-	pathText      = regexp.MustCompile(`^[^\pC\p{Zl}\p{Zp}]*$`)
-	digestText    = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
-	magicText     = regexp.MustCompile(`^([0-9a-fA-F]{2}){1,256}$`)
+	hexBytes = regexp.MustCompile(`^([0-9a-fA-F]{2})*$`)
+
+	plainName     = spelling{regexp.MustCompile(`^\w[\w.-]*$`), 1, 64}
+	formatName    = spelling{regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]*)?$`), 0, 64}
+	protocolName  = spelling{regexp.MustCompile(`^(\*|[a-z][a-z0-9+.-]*)$`), 1, 64}
+	extensionName = spelling{regexp.MustCompile(`^\.[\w-]+$`), 2, 33}
+	pathText      = spelling{regexp.MustCompile(``), 0, mostSize}
+	digestText    = spelling{hexBytes, 64, 64}
+	magicText     = spelling{hexBytes, 2, 512}
 )
 
 const plainNameRule = "up to 64 letters, digits and _ . -"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"reflect"
 	"runtime"
 	"strings"
@@ -192,7 +193,7 @@ func TestLoadRefusals(t *testing.T) {
 
 func TestShippedCodecsArePinned(t *testing.T) {
 	var names []string
-	for _, bundle := range must(manifests.LoadAll(manifests.Shipped, codec.Limits{})) {
+	for _, bundle := range must(manifests.LoadAll(os.DirFS("."), codec.Limits{})) {
 		if bundle.SHA256 != "" {
 			names = append(names, bundle.Name)
 		}

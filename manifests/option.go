@@ -12,7 +12,7 @@ import (
 // readOption reads one table under options, and the directions that it is limited to.
 func readOption(d *document, name string, p toml.Primitive) (option codec.Option, in []codec.Direction, err error) {
 	path := "options." + name
-	if !plainName.MatchString(name) {
+	if !plainName.allows(name) {
 		return option, nil, d.errorAt(p, fmt.Errorf("the option name %q must be %s", name, plainNameRule))
 	}
 	keys, err := d.keys(path, p)
