@@ -113,7 +113,11 @@ def test_every_version_of_a_shared_history(fletch, path):
         for old in (path / "_delta_log").glob("0*"):
             if int(old.name[:20]) < first:
                 old.unlink()
-        assert rows(theirs(path, first + 1)) == rows(ours(fletch, path, "-r", f"version={first + 1}")) == versions[first + 1]
+        assert (
+            rows(theirs(path, first + 1))
+            == rows(ours(fletch, path, "-r", f"version={first + 1}"))
+            == versions[first + 1]
+        )
     DeltaTable(path).vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
     assert rows(ours(fletch, path)) == versions[-1]
 
@@ -164,7 +168,9 @@ def test_statistics_never_hide_a_row(fletch, path):
         assert theirs(path, where=where)["id"].to_pylist() == [1], where
 
 
-@pytest.mark.parametrize("settings", [{}, {"delta.dataSkippingNumIndexedCols": "-1"}, {"delta.dataSkippingStatsColumns": "c39"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"delta.dataSkippingNumIndexedCols": "-1"}, {"delta.dataSkippingStatsColumns": "c39"}]
+)
 def test_a_wide_file_with_a_nan_hides_no_row(fletch, path, settings):
     table = pa.table({"list": [[1], [2]], **{f"c{i}": [1.0, 2.0] for i in range(40)}})
     write_deltalake(path, table[:0], configuration=settings)
@@ -232,7 +238,9 @@ def test_appending_beside_the_peer(fletch, path):
         if number % 4:
             write(fletch, path, sales([number], "a"), "--mode", "append")
         else:
-            write_deltalake(path, sales([number], "a"), mode="append", commit_properties=CommitProperties(max_commit_retries=99))
+            write_deltalake(
+                path, sales([number], "a"), mode="append", commit_properties=CommitProperties(max_commit_retries=99)
+            )
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(append, range(32)))
