@@ -211,14 +211,19 @@ func atSource(uri string, err error) error {
 const deltaLog = "_delta_log/"
 
 // holdsDelta reports whether a folder is a Delta table. It does not list a long log.
-func (e *Env) holdsDelta(ctx context.Context, folder string) bool {
+// It cannot pass over an error: read as a plain folder, a table would give its deleted rows too.
+func (e *Env) holdsDelta(ctx context.Context, folder string) (bool, error) {
 	if _, err := e.Storage.Stat(ctx, location.Join(folder, deltaLog+"_last_checkpoint")); err == nil {
-		return true
+		return true, nil
 	}
-	return e.holdsFiles(ctx, location.Join(folder, deltaLog))
+	for _, err := range e.Storage.List(ctx, location.Join(folder, deltaLog)) {
+		return err == nil, err
+	}
+	return false, nil
 }
 
-// holdsFiles takes a folder that cannot be listed for empty. Whatever uses it next meets the error.
+// holdsFiles takes a folder that cannot be listed for empty, so that one file can be read or written
+// without the right to list.
 func (e *Env) holdsFiles(ctx context.Context, folder string) bool {
 	for _, err := range e.Storage.List(ctx, folder) {
 		return err == nil

@@ -238,3 +238,20 @@ func TestAFaultInAReadIsNeverFewerRows(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultNeverMakesADeltaTableAPlainFolder(t *testing.T) {
+	store, err := storage.New(storage.Config{})
+	require.NoError(t, err)
+	defer store.Close()
+	require.NoError(t, write(t, store, dataset.Target{URI: "mem://t/deleted.parquet"}, 1))
+	require.NoError(t, write(t, store, dataset.Target{URI: "mem://t/_delta_log/0.checkpoint.parquet"}, 1))
+	for n := 0; ; n++ {
+		f := &faulty{Store: store, countdown: n}
+		_, err := read(t, f, "mem://t")
+		require.Error(t, err, f.failed)
+		if f.failed == "" {
+			require.ErrorIs(t, err, codec.ErrNoCodec)
+			return
+		}
+	}
+}

@@ -45,12 +45,15 @@ func (e *Env) list(ctx context.Context, root string, glob location.Glob) (files 
 // findFolder takes the URI for a folder, and then for a pattern. missing is the error if it is neither.
 func (d *Dataset) findFolder(ctx context.Context, missing error) error {
 	e := d.env
-	if d.Source.Format == "" && e.holdsDelta(ctx, d.URI) {
-		var err error
-		if d.Choice, err = e.named(codec.Decode, d.URI, "delta"); err == nil && !d.isTable(codec.Decode) {
-			err = codec.Errorf(codec.ErrNoCodec, "it is a Delta table, and %s is not a codec of tables", d.Codec.Name)
+	if d.Source.Format == "" {
+		if isDelta, err := e.holdsDelta(ctx, d.URI); err != nil {
+			return err
+		} else if isDelta {
+			if d.Choice, err = e.named(codec.Decode, d.URI, "delta"); err == nil && !d.isTable(codec.Decode) {
+				err = codec.Errorf(codec.ErrNoCodec, "it is a Delta table, and %s is not a codec of tables", d.Codec.Name)
+			}
+			return at(d.URI, err)
 		}
-		return at(d.URI, err)
 	}
 	files, listed, err := e.list(ctx, d.URI, nil)
 	if root, glob, bad := location.CutGlob(d.URI); !listed && glob != nil && bad == nil {

@@ -103,8 +103,12 @@ func (d *Destination) choose(ctx context.Context) (err error) {
 		return err
 	}
 	isFolder := !stream && d.namesFolder(ctx)
-	if isFolder && format == "" && e.holdsDelta(ctx, d.URI) {
-		format = "delta"
+	if isFolder && format == "" {
+		if isDelta, err := e.holdsDelta(ctx, d.URI); err != nil {
+			return err
+		} else if isDelta {
+			format = "delta"
+		}
 	}
 	if format != "" {
 		d.Choice, err = e.named(codec.Encode, d.URI, format)

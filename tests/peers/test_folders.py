@@ -1,0 +1,105 @@
+"""Sharded and partitioned folders, both ways with pyarrow, Polars and DuckDB."""
+
+import datetime
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import pytest
+
+PLACES = ["plain", None, "a/b", "a=b", "50%", "two words", "00:00", "a?#*", "Zürich", "a+b", "%2F", "dot."]
+ROWS = 4 * len(PLACES)
+TABLE = pa.table(
+    {
+        "id": range(ROWS),
+        "fare": [None if i % 5 == 0 else i / 4 for i in range(ROWS)],
+        "place": PLACES * 4,
+        "year": [None if i % 7 == 0 else 2023 + i % 2 for i in range(ROWS)],
+        "day": [datetime.date(2024, 2, 28 + i % 2) for i in range(ROWS)],
+    }
+)
+KEYS = [["place"], ["year"], ["day"], ["year", "place"]]
+
+
+def read_pyarrow(folder, keys):
+    # pyarrow infers only integers and strings.
+    return ds.dataset(folder, partitioning=ds.partitioning(TABLE.select(keys).schema, flavor="hive")).to_table()
+
+
+def read_polars(folder, keys):
+    return pl.read_parquet(folder, hive_partitioning=bool(keys)).to_arrow()
+
+
+def read_duckdb(folder, keys):
+    return pa.table(duckdb.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=bool(keys)))
+
+
+def write_pyarrow(folder, keys):
+    pq.write_to_dataset(TABLE, folder, partition_cols=keys, max_rows_per_file=5, row_group_size=5)
+
+
+def write_polars(folder, keys):
+    pl.from_arrow(TABLE).write_parquet(folder, partition_by=keys)
+
+
+def write_duckdb(folder, keys):
+    duckdb.from_arrow(TABLE).write_parquet(str(folder), partition_by=keys)
+
+
+def rows(table):
+    return sorted(table.to_pylist(), key=lambda row: row["id"])
+
+
+@pytest.fixture
+def read(fletch):
+    return lambda *args: pa.ipc.open_stream(fletch("convert", *args, "-", "--to=arrows").stdout).read_all()
+
+
+@pytest.mark.parametrize("keys", [[], *KEYS], ids="+".join)
+@pytest.mark.parametrize("peer", [read_pyarrow, read_polars, read_duckdb])
+def test_peers_read_our_folders(fletch, tmp_path, peer, keys):
+    pq.write_table(TABLE, source := tmp_path / "in.parquet")
+    partitioning = [f"--partition-by={','.join(keys)}"] if keys else []
+    fletch("convert", source, tmp_path / "out", "--max-rows-per-file=3", *partitioning)
+    assert len(list((tmp_path / "out").rglob("*.parquet"))) >= ROWS / 3
+    assert rows(peer(tmp_path / "out", keys)) == rows(TABLE)
+
+
+@pytest.mark.parametrize("keys", KEYS, ids="+".join)
+@pytest.mark.parametrize("peer", [write_pyarrow, write_polars, write_duckdb])
+def test_we_read_their_folders(read, tmp_path, peer, keys):
+    peer(tmp_path / "out", keys)
+    assert rows(read(tmp_path / "out")) == rows(TABLE)
+
+
+@pytest.mark.parametrize("peer", [write_pyarrow, write_polars, write_duckdb])
+def test_we_replace_one_of_their_partitions(fletch, read, tmp_path, peer):
+    peer(tmp_path / "out", ["place"])
+    fresh = TABLE.slice(1, 6)
+    pq.write_table(fresh, source := tmp_path / "in.parquet")
+    fletch("convert", source, tmp_path / "out", "--partition-by=place", "--mode=overwrite-partitions")
+    kept = [row for row in rows(TABLE) if row["place"] not in PLACES[1:7]]
+    assert rows(read(tmp_path / "out")) == sorted(kept + rows(fresh), key=lambda row: row["id"])
+
+
+def test_a_spark_folder(read, tmp_path):
+    for name, part in ("00000", TABLE.slice(0, 0)), ("00001", TABLE[:20]), ("00003", TABLE[20:]):
+        file = tmp_path / f"part-{name}-7c1e-c000.snappy.parquet"
+        pq.write_table(part, file, flavor="spark")
+        (tmp_path / f".{file.name}.crc").write_bytes(b"crc\0\0\0\2\0")
+    pq.ParquetWriter(tmp_path / "part-00004-no-row-groups.parquet", pa.schema({"other": pa.int8()})).close()
+    (tmp_path / "part-00002-7c1e-c000.snappy.parquet").touch()
+    (tmp_path / "_SUCCESS").touch()
+    (tmp_path / "_temporary/0").mkdir(parents=True)
+    pq.write_table(TABLE, tmp_path / "_temporary/0/part-00000.parquet")
+    assert read(tmp_path).to_pylist() == TABLE.to_pylist()
+
+
+def test_polars_finds_table_metadata(fletch, tmp_path):
+    metadata = {"dagster_polars_metadata": '{"n": 1}'}
+    pq.write_table(TABLE.replace_schema_metadata(metadata), source := tmp_path / "in.parquet")
+    fletch("convert", source, out := tmp_path / "out.parquet")
+    assert ds.dataset(out).schema.metadata[b"dagster_polars_metadata"] == b'{"n": 1}'
+    assert pl.read_parquet_metadata(out)["dagster_polars_metadata"] == '{"n": 1}'
