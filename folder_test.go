@@ -1,6 +1,7 @@
 package fletch_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	peer "github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -22,11 +24,13 @@ func sorted(rows []item) []item { return slices.SortedFunc(slices.Values(rows), 
 
 func TestASparkFolder(t *testing.T) {
 	eng, folder := engine(t), t.TempDir()
+	var noRowGroups bytes.Buffer
+	require.NoError(t, peer.Write(&noRowGroups, []struct {
+		ID string `parquet:"id"`
+	}{}))
 	for name, content := range map[string][]byte{
 		"00000": encoded(t, eng, "parquet", items(0, 2)), "part-1.snappy.parquet": encoded(t, eng, "parquet", items(2, 5)),
-		"part-2.parquet": encoded(t, eng, "parquet", []struct {
-			ID string `fletch:"id"`
-		}{}), "part-3.parquet": nil,
+		"part-2.parquet": noRowGroups.Bytes(), "part-3.parquet": nil,
 		"_SUCCESS": nil, ".part-1.snappy.parquet.crc": []byte("crc"), "_temporary/0/part-9.parquet": []byte("junk"),
 	} {
 		put(t, filepath.Join(folder, name), content)
@@ -138,4 +142,23 @@ func TestAnEmptyTableReadsBackFromItsFolder(t *testing.T) {
 	for i, layout := range [][]fletch.Option{nil, {fletch.MaxRowsPerFile(5)}, {fletch.PartitionBy("kind")}} {
 		require.Equal(t, "id,kind\n", asCSV(t, eng, write(t, eng, fmt.Sprint("mem://", i), []item{}, layout...)))
 	}
+}
+
+// Polars keeps a partition's column in its files, as a large string, and we do not.
+func TestAColumnOfAnyTypeCanBeMissing(t *testing.T) {
+	eng, text, id := engine(t), arrow.BinaryTypes.LargeString, field("id", arrow.PrimitiveTypes.Int64)
+	for i, dt := range []arrow.DataType{
+		text, arrow.BinaryTypes.StringView, arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, text),
+		&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String},
+	} {
+		folder := fmt.Sprint("mem://t", i)
+		write(t, eng, folder+"/key=a/0.arrow", batchOf(t, `[{"id": 1, "key": "a", "more": "x"}]`, id, arrow.Field{Name: "key", Type: dt}, field("more", dt)))
+		write(t, eng, folder+"/key=b/0.arrow", batchOf(t, `[{"id": 2}]`, id))
+		require.Equal(t, "id,key,more\n1,a,x\n2,b,\n", asCSV(t, eng, fletch.At(folder), checked(t)), dt)
+	}
+
+	strict := arrow.SparseUnionOf([]arrow.Field{{Name: "n", Type: id.Type}}, []arrow.UnionTypeCode{0})
+	write(t, eng, "mem://t0/key=c/0.arrow", batchOf(t, `[]`, id, field("union", strict)))
+	_, err := fletch.Read[arrow.Table](t.Context(), eng, fletch.At("mem://t0"), checked(t))
+	require.ErrorContains(t, err, `key=a/0.arrow: the column "union" is missing`)
 }

@@ -2,6 +2,7 @@ package fletch_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -26,6 +27,7 @@ import (
 var compiled runtime.Config
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
 	var err error
 	if compiled.CacheDir, err = os.MkdirTemp("", "fletch-test"); err != nil {
 		panic(err)

@@ -41,7 +41,7 @@ func TestSoak(t *testing.T) {
 	}{
 		{"loop", codec.ErrLimitExceeded}, {"double_recursion", codec.ErrLimitExceeded}, {"endless_recursion", codec.ErrLimitExceeded},
 		{"memory_grow_past_4gib", codec.ErrLimitExceeded}, {"output_text", codec.ErrCodecFault}, {"loop_in_start", codec.ErrLimitExceeded},
-		{"flood_log", nil}, {"fail_and_go_on", codec.ErrBadData}, {"exit_as_success", codec.ErrCodecFault}, {"fail_unknown_kind", codec.ErrCodecFault},
+		{"flood_log", nil}, {"fail_and_go_on", codec.ErrUnsupported}, {"exit_as_success", codec.ErrCodecFault}, {"fail_unknown_kind", codec.ErrCodecFault},
 	}
 	eng, good := engine(t), packed(t, "own", "manifests/avro.wasm")
 	var runs []func() error

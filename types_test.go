@@ -115,7 +115,7 @@ func TestTimesAndDecimals(t *testing.T) {
 	eng, at := engine(t), time.Date(1969, 12, 31, 0, 30, 0, 123456789, time.FixedZone("", 2*60*60))
 	src := write(t, eng, "mem://t.arrow", []*row{{at, &at, at, []time.Time{at}, 1500 * time.Millisecond, "-1234567890123456789012.5", 1999, decimal128.FromI64(-15), nil}})
 	require.Equal(t, "At,millis,clock,days,took,text,cents,exact\n"+
-		`1969-12-30T22:30:00.123456Z,1969-12-30T22:30:00.123Z,1969-12-31T00:30:00,"[""1969-12-31""]",PT1.500S,-1234567890123456789012.50,19.99,-1.5`+"\n", asCSV(t, eng, src))
+		`1969-12-30T22:30:00.123456Z,1969-12-30T22:30:00.123Z,1969-12-31T00:30:00,"[""1969-12-31""]",PT1.5S,-1234567890123456789012.50,19.99,-1.5`+"\n", asCSV(t, eng, src))
 	day := time.Date(1969, 12, 31, 0, 0, 0, 0, time.UTC)
 	want := &row{at.UTC().Truncate(time.Microsecond), new(at.UTC().Truncate(time.Millisecond)), day.Add(30 * time.Minute), []time.Time{day},
 		1500 * time.Millisecond, "-1234567890123456789012.50", 1999, decimal128.FromI64(-15), nil}
@@ -150,7 +150,7 @@ func TestFieldsAreTheProjection(t *testing.T) {
 	require.Contains(t, readError[trip](t, eng, "trip_id,riders,fare\n1,2.5,3\n"), "2.5 does not fit")
 	require.Contains(t, readError[trip](t, eng, "trip_id,riders,fare\n1,2,9007199254740993\n"), "9007199254740993 does not fit")
 	require.Contains(t, readError[trip](t, eng, "trip_id,riders,fare\n1,2,3\n1,,3\n"), `row 2, column "Riders": it is null`)
-	require.Contains(t, readError[trip](t, eng, "trip_id,riders,fare\nx,2,3\n"), `column "TripID": its type, utf8, cannot be read into a int32`)
+	require.Contains(t, readError[trip](t, eng, "trip_id,riders,fare\nx,2,3\n"), `column "TripID": its type, utf8, cannot be read as int32`)
 }
 
 func TestValuesAndTypesThatCannotBeStored(t *testing.T) {

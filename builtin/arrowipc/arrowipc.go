@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/fletchio/fletch/abi"
 	"github.com/fletchio/fletch/codec"
 	"github.com/fletchio/fletch/internal/batches"
 	"github.com/fletchio/fletch/internal/ipc"
@@ -50,7 +49,7 @@ func (f format) Decode(ctx context.Context, in codec.Input, req codec.DecodeRequ
 }
 
 func (f format) Encode(ctx context.Context, out io.Writer, in array.RecordReader, req codec.EncodeRequest) error {
-	compression := map[string]int{"lz4": abi.KindLZ4Frame, "zstd": abi.KindZstd}[req.Options["compression"]]
+	compression := ipc.Compressions[req.Options["compression"]]
 	w := ipc.NewWriter(out, in.Schema(), ipc.WriterConfig{File: f.file, Compression: compression, Limits: req.Limits, Allocator: req.Allocator})
 	defer w.Release()
 	if err := batches.Each(ctx, in, w.Write); err != nil {

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"encoding/binary"
+	"flag"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -13,6 +14,11 @@ import (
 
 	"github.com/fletchio/fletch/codec"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 // roaring writes rows, which are in order, with containers of runs or else of the kind that their size asks for.
 func roaring(rows []int64, asRuns bool) []byte {

@@ -152,6 +152,14 @@ func TestTheGuardStopsLongWork(t *testing.T) {
 	}
 }
 
+func TestAnXZBlockLargerThanTheLeastDictionary(t *testing.T) {
+	const fromLiblzma = "fd377a585a000004e6d6b4460200210116000000742fe5a3e1d4bf005d5d003a1848749ae8ea1e33f994849160f52be31a64cca7bb1d1afec432460491744aae73dac27b5a53d8f54b0cdad92de54485b53e9e4facdae8b79e06101d50a29e4ad92ab1ab155fba223dcca9c0404b0f9c00ead12e49dcaa72b4e0b80000000000026cc1c86ac8744b000179c0a907000005204133b1c467fb020000000004595a"
+	dst := make([]byte, 120_000)
+	if n, err := Decode(abi.KindXZ, dst, fromHex(fromLiblzma), &watcher{}); err != nil || !bytes.Equal(dst[:n], bytes.Repeat([]byte("table "), 20_000)) {
+		t.Fatal(n, err)
+	}
+}
+
 func TestADeclaredXZDictionaryIsNotBelieved(t *testing.T) {
 	guard := &watcher{}
 	if _, err := Decode(abi.KindXZ, make([]byte, 1000), fromHex(foreign[abi.KindXZ]), guard); err != nil || guard.held > 1<<20 {

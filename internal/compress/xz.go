@@ -28,7 +28,7 @@ func decodeXZ(dst, src []byte, guard Guard) (int, error) {
 	if err := guard.Hold(walk.dictionary); err != nil {
 		return 0, err
 	}
-	r, err := xz.ReaderConfig{DictCap: lzma.MinDictCap}.NewReader(in.reader())
+	r, err := xz.ReaderConfig{DictCap: max(int(walk.dictionary), lzma.MinDictCap)}.NewReader(in.reader())
 	if err != nil {
 		return in.failure()
 	}

@@ -112,13 +112,21 @@ func (f *Fitter) Fit(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 	columns := make([]arrow.Array, len(f.sources))
 	defer batches.ReleaseAll(columns)
 	for i, source := range f.sources {
-		if source < 0 {
+		if field := f.schema.Field(i); source < 0 && !holdsNull(field.Type) {
+			return nil, codec.Errorf(codec.ErrBadData, "the column %q is missing, and its type, %s, cannot be null", field.Name, field.Type)
+		} else if source < 0 {
 			columns[i] = f.fill(i, int(batch.NumRows()))
 		} else if columns[i], err = Cast(f.mem, batch.Column(source), f.schema.Field(i).Type); err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.schema.Field(i).Name, err)
 		}
 	}
 	return array.NewRecordBatch(f.schema, columns, batch.NumRows()), nil
+}
+
+// holdsNull is false for some unions, which keep their nulls in their members.
+func holdsNull(dt arrow.DataType) bool {
+	union, ok := dt.(arrow.UnionType)
+	return !ok || !slices.ContainsFunc(union.Fields(), func(f arrow.Field) bool { return !f.Nullable })
 }
 
 func (f *Fitter) fill(column, rows int) arrow.Array {

@@ -28,18 +28,16 @@ func places(from, to []arrow.Field) []int {
 }
 
 // Merge matches fields by name. It widens the old ones where needed and adds the new ones at the end.
-// A field that one side lacks becomes nullable.
+// A field that one side lacks becomes nullable, and of a plain type.
 func Merge(old, more []arrow.Field) ([]arrow.Field, *Conflict) {
 	merged := make([]arrow.Field, len(old), len(old)+len(more))
 	for i, field := range old {
-		merged[i] = field
-		merged[i].Nullable = true
+		merged[i] = fillable(field)
 	}
 	for i, at := range places(more, old) {
 		field := more[i]
 		if at < 0 {
-			field.Nullable = true
-			merged = append(merged, field)
+			merged = append(merged, fillable(field))
 			continue
 		}
 		var ok bool
@@ -50,13 +48,20 @@ func Merge(old, more []arrow.Field) ([]arrow.Field, *Conflict) {
 	return merged, nil
 }
 
+// fillable returns the field as one that a [Fitter] can fill with nulls or a constant.
+func fillable(field arrow.Field) arrow.Field {
+	field = arrays.PlainField(field)
+	field.Nullable = true
+	return field
+}
+
 func mergeField(a, b arrow.Field) (arrow.Field, bool) {
 	switch {
 	case arrow.TypeEqual(a.Type, b.Type):
 	case b.Type.ID() == arrow.NULL:
-		b.Nullable = true
+		a = fillable(a)
 	case a.Type.ID() == arrow.NULL:
-		a.Type, a.Nullable = b.Type, true
+		a = fillable(b)
 	default:
 		a, b = arrays.PlainField(a), arrays.PlainField(b)
 		if a.Type = widen(a.Type, b.Type); a.Type == nil {

@@ -102,7 +102,12 @@ func (d *Destination) choose(ctx context.Context) (err error) {
 		d.Choice, err = e.named(codec.Encode, d.URI, format)
 		return err
 	}
-	isFolder := !stream && d.namesFolder(ctx)
+	isFolder := false
+	if !stream {
+		if isFolder, err = d.namesFolder(ctx); err != nil {
+			return err
+		}
+	}
 	if isFolder && format == "" {
 		if isDelta, err := e.holdsDelta(ctx, d.URI); err != nil {
 			return err
@@ -127,17 +132,23 @@ func (d *Destination) choose(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *Destination) namesFolder(ctx context.Context) bool {
+// namesFolder passes over a cloud's errors, since the right to write does not bring the right to look.
+func (d *Destination) namesFolder(ctx context.Context) (bool, error) {
 	if location.IsFolder(d.URI) {
-		return true
+		return true, nil
 	}
 	info, err := d.env.Storage.Stat(ctx, d.URI)
 	remote := location.Protocol(d.URI) != location.Local
-	if err == nil {
-		return info.Size == 0 && remote && d.env.holdsFiles(ctx, d.URI)
+	switch {
+	case err == nil:
+		return info.Size == 0 && remote && d.env.holdsFiles(ctx, d.URI), nil
+	case errors.Is(err, location.ErrFolder):
+		return true, nil
+	case !remote && !errors.Is(err, codec.ErrNotFound):
+		return false, err
 	}
 	extension, outer := extensionOf(d.URI)
-	return extension == "" && outer == "" || d.sharded() || errors.Is(err, location.ErrFolder) || remote && d.env.holdsFiles(ctx, d.URI)
+	return extension == "" && outer == "" || d.sharded() || remote && d.env.holdsFiles(ctx, d.URI), nil
 }
 
 func errTaken(what string) error {

@@ -131,7 +131,7 @@ func (n *node) bindValues(arr arrow.Array) (setter, error) {
 			return set, err
 		}
 	}
-	return nil, fmt.Errorf("its type, %s, cannot be read into a %s", arr.DataType(), n.goType)
+	return nil, fmt.Errorf("its type, %s, cannot be read as %s", arr.DataType(), n.goType)
 }
 
 // slab hands out zero values of one type, many to an allocation.

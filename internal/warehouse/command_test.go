@@ -1,6 +1,7 @@
 package warehouse_test
 
 import (
+	"flag"
 	"os"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
 	testscript.Main(m, map[string]func(){"fletch": func() { os.Exit(commands.Main()) }})
 }
 

@@ -1,6 +1,7 @@
 """Datasets and literals, both ways with flytekit."""
 
 import datetime
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -60,13 +61,21 @@ def read_theirs(go, value, kind):
     return pa.ipc.open_stream(go("read", input=text.encode())).read_all()
 
 
-@pytest.mark.parametrize("format", ["", "parquet", "csv"])
+@pytest.mark.parametrize("format", ["", "parquet"])
 def test_flytekit_reads_our_dataset(ours, format, tmp_path):
     message = ours(FLAT, format)
     assert message.hash == "a hash"
     assert re.fullmatch(re.escape(f"{tmp_path}/raw/") + "[0-9a-f]{32}", message.scalar.structured_dataset.uri)
     assert to_python(message, pd.DataFrame).to_dict("list") == FLAT.to_pydict()
     assert list(to_python(message, Annotated[pd.DataFrame, kwtypes(fare=float)])) == ["fare"]
+
+
+def test_flytekit_reads_csv_under_its_own_name(ours, fletch):
+    message = ours(FLAT, "csv")
+    folder = message.scalar.structured_dataset.uri
+    assert os.listdir(folder) == ["data.csv"]
+    fletch("convert", f"{folder}/data.csv", f"{folder}/.csv")
+    assert to_python(message, pd.DataFrame).to_dict("list") == FLAT.to_pydict()
 
 
 def test_flytekit_reads_our_column_types(ours):

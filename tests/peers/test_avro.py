@@ -68,7 +68,7 @@ CHANGED = {
 }
 
 
-def logical(base, name, **more):
+def logical(base, name, /, **more):
     return {"type": base, "logicalType": name, **more}
 
 

@@ -33,7 +33,9 @@ def read_polars(folder, keys):
 
 
 def read_duckdb(folder, keys):
-    return pa.table(duckdb.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=bool(keys)))
+    # DuckDB takes a key for text if one of its values is null.
+    types = ", hive_types = {'year': bigint}" if "year" in keys else ""
+    return pa.table(duckdb.sql(f"from read_parquet(?{types})", params=[f"{folder}/**/*.parquet"]))
 
 
 def write_pyarrow(folder, keys):
