@@ -37,7 +37,7 @@ func TestLayers(t *testing.T) {
 	for _, line := range goList(t, "-tags=wasmtime", "-f", "{{.ImportPath}} {{join .Imports ` `}}", "./...") {
 		paths := strings.Fields(line)
 		from := top(paths[0])
-		if from == "cmd" || from == "examples" || paths[0] == module+"/internal/commands" || strings.HasSuffix(paths[0], "test") && from != "codec" {
+		if from == "cmd" || from == "examples" || from == "tests" || paths[0] == module+"/internal/commands" || strings.HasSuffix(paths[0], "test") && from != "codec" {
 			continue
 		}
 		require.Contains(t, allowed, from)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fletchio/fletch/codec"
 	"github.com/fletchio/fletch/internal/batches"
+	"github.com/fletchio/fletch/internal/compress"
 	"github.com/fletchio/fletch/internal/ipc"
 )
 
@@ -49,7 +50,7 @@ func (f format) Decode(ctx context.Context, in codec.Input, req codec.DecodeRequ
 }
 
 func (f format) Encode(ctx context.Context, out io.Writer, in array.RecordReader, req codec.EncodeRequest) error {
-	compression := ipc.Compressions[req.Options["compression"]]
+	compression := map[string]int{"lz4": compress.LZ4Frame, "zstd": compress.Zstd}[req.Options["compression"]]
 	w := ipc.NewWriter(out, in.Schema(), ipc.WriterConfig{File: f.file, Compression: compression, Limits: req.Limits, Allocator: req.Allocator})
 	defer w.Release()
 	if err := batches.Each(ctx, in, w.Write); err != nil {

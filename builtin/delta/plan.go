@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fletchio/fletch/codec"
 	"github.com/fletchio/fletch/internal/fault"
+	"github.com/fletchio/fletch/internal/shard"
 )
 
 // part is the data of a [codec.TablePart]: some files of one version, or a range of one file.
@@ -29,8 +31,44 @@ func (p part) among(s *snapshot, files []*add) ([]*add, error) {
 	return files, nil
 }
 
-// mostRanges bounds the parts of one file, whose size in the log may be anything.
-const mostRanges = 1024
+// cuts returns, for each file that is to be cut, where its ranges start and then its size.
+func (c *scan) cuts(ctx context.Context, size int64) ([][]int64, error) {
+	parquet, settings, err := c.parquet(codec.Decode, nil)
+	if err != nil {
+		return nil, err
+	}
+	cuts := make([][]int64, len(c.files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for i, file := range c.files {
+		// A deletion vector counts rows from the file's start, which a range does not know.
+		if file.Size <= size || file.DeletionVector != nil || !parquet.Splittable {
+			continue
+		}
+		group.Go(func() (err error) {
+			defer fault.Recover(&err, codec.ErrCodecFault)
+			uri, err := c.resolve("", file.Path)
+			if err != nil {
+				return err
+			}
+			in, err := c.Storage.Open(ctx, uri)
+			if err != nil {
+				return needed(err)
+			}
+			defer func() { _ = in.Close() }()
+			r, err := parquet.Decoder.Decode(ctx, in, codec.DecodeRequest{Settings: settings, Selection: codec.Selection{Columns: []string{}, SchemaOnly: true}})
+			if err != nil {
+				return fault.At(c.name(uri), err)
+			}
+			defer r.Release()
+			if grouped, ok := r.(shard.Grouped); ok {
+				cuts[i] = shard.Cuts(grouped.RowGroups(), file.Size, size)
+			}
+			return nil
+		})
+	}
+	return cuts, group.Wait()
+}
 
 func (format) PlanTable(ctx context.Context, host codec.Host, req codec.TableReadRequest, size int64) (_ *arrow.Schema, parts []codec.TablePart, err error) {
 	defer fault.Recover(&err, codec.ErrCodecFault)
@@ -38,7 +76,7 @@ func (format) PlanTable(ctx context.Context, host codec.Host, req codec.TableRea
 	if err != nil {
 		return nil, nil, err
 	}
-	parquet, _, err := c.parquet(codec.Decode, nil)
+	cuts, err := c.cuts(ctx, size)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,24 +86,21 @@ func (format) PlanTable(ctx context.Context, host codec.Host, req codec.TableRea
 	}
 	var group []string
 	var bytes int64
-	size = max(1, size)
-	for _, file := range c.files {
+	for i, file := range c.files {
 		if group != nil && bytes+file.Size > size {
 			emit(bytes, group, nil)
 			group, bytes = nil, 0
 		}
-		// A deletion vector counts rows from the file's start, which a range does not know.
-		if file.Size <= size || file.DeletionVector != nil || !parquet.Splittable {
+		if len(cuts[i]) <= 2 {
 			group, bytes = append(group, file.Path), bytes+file.Size
 			continue
 		}
-		ranges := min((file.Size-1)/size+1, mostRanges)
-		for i, step := int64(0), file.Size/ranges; i < ranges; i++ {
-			within := &codec.ByteRange{Start: i * step, End: (i + 1) * step}
-			if i == ranges-1 {
-				within.End = 1 << 53 // the end, in a number that any JSON reader keeps
+		for n, end := range cuts[i][1:] {
+			within := &codec.ByteRange{Start: cuts[i][n], End: end}
+			if n == len(cuts[i])-2 {
+				within.End = 1 << 53 // the end, whatever size the log gives, in a number that any JSON reader keeps
 			}
-			emit(min(within.End, file.Size)-within.Start, []string{file.Path}, within)
+			emit(max(0, end-within.Start), []string{file.Path}, within)
 		}
 	}
 	if group != nil || parts == nil { // Even an empty table has a part, which pins its version.

@@ -139,7 +139,7 @@ func TestPartsGiveOneVersionsRows(t *testing.T) {
 		return parts
 	}
 	one := f.state().live()[0].Size
-	plans := map[int][]codec.TablePart{1: plan(100 * one), 3: plan(2 * one), 12: plan(one - 1)}
+	plans := map[int][]codec.TablePart{1: plan(100 * one), 3: plan(2 * one), 6: plan(1)}
 	f.ok(f.write(overwriting, "id:long", ""))
 	empty := plan(one)
 	f.ok(f.write(overwriting, "id:long", "[99]"))

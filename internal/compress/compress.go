@@ -6,6 +6,17 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/fletchio/fletch/abi"
+)
+
+// The kinds that native codecs use. They are the ABI's.
+const (
+	Gzip     = abi.KindGzip
+	Snappy   = abi.KindSnappy
+	Zstd     = abi.KindZstd
+	LZ4Frame = abi.KindLZ4Frame
+	LZ4Block = abi.KindLZ4Block
 )
 
 // The failures of [Decode] and [Encode]. Any other error comes from the [Guard].

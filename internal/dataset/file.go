@@ -15,6 +15,7 @@ import (
 	"github.com/fletchio/fletch/internal/fault"
 	"github.com/fletchio/fletch/internal/input"
 	"github.com/fletchio/fletch/internal/partition"
+	"github.com/fletchio/fletch/internal/shard"
 )
 
 // file is one file of a dataset. One goroutine uses it at a time.
@@ -124,7 +125,7 @@ func (f *file) decode(ctx context.Context, e *Env, selection codec.Selection, th
 		_ = in.Close()
 		return nil, atSource(f.uri, err)
 	}
-	if grouped, ok := r.(interface{ RowGroups() []codec.ByteRange }); ok {
+	if grouped, ok := r.(shard.Grouped); ok {
 		f.groups, f.grouped = grouped.RowGroups(), true
 	}
 	return batches.NewReader(ctx, r.Schema(), func() (arrow.RecordBatch, error) {

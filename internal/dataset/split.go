@@ -14,6 +14,7 @@ import (
 	"github.com/fletchio/fletch/internal/location"
 	"github.com/fletchio/fletch/internal/partition"
 	"github.com/fletchio/fletch/internal/project"
+	"github.com/fletchio/fletch/internal/shard"
 )
 
 const splitVersion = 1
@@ -202,14 +203,7 @@ func (f *file) cuts(size int64) []int64 {
 	switch {
 	case !f.Codec.Splittable || f.Outer != "":
 	case f.grouped:
-		// Ranges give row groups in the order of their offsets, so that has to be the order of their rows.
-		if slices.IsSortedFunc(f.groups, func(a, b codec.ByteRange) int { return int(min(max(a.Start-b.Start, -1), 1)) }) {
-			for _, group := range f.groups[1:] {
-				if last := cuts[len(cuts)-1]; group.End-last > size && group.Start > last {
-					cuts = append(cuts, group.Start)
-				}
-			}
-		}
+		return shard.Cuts(f.groups, total, size)
 	default:
 		const smallest = 16 // A plan's own size stays in proportion to the file's.
 		for n, i := (total-1)/max(size, smallest)+1, int64(1); i < n; i++ {

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/fletchio/fletch/abi"
 	"github.com/fletchio/fletch/codec"
 	"github.com/fletchio/fletch/internal/arrays"
 	"github.com/fletchio/fletch/internal/fault"
@@ -19,7 +18,7 @@ import (
 type WriterConfig struct {
 	// File asks for the file format in place of the stream format.
 	File bool
-	// Compression is 0, or a value of [Compressions].
+	// Compression is 0, compress.LZ4Frame or compress.Zstd.
 	Compression int
 	// Limits.Batch bounds a file's dictionaries, which grow as the batches bring new values.
 	Limits    codec.Limits
@@ -253,6 +252,3 @@ func (w *Writer) Release() {
 	}
 	w.dictionaries = nil
 }
-
-// Compressions has those that the format allows, by name.
-var Compressions = map[string]int{"lz4": abi.KindLZ4Frame, "zstd": abi.KindZstd}

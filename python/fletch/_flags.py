@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 from fletch._errors import InvalidArgumentError
 
@@ -13,12 +13,14 @@ Options: TypeAlias = Mapping[str, str | int | float | bool]
 Limits: TypeAlias = Mapping[str, str | int]
 Mode: TypeAlias = Literal["error", "overwrite", "overwrite-partitions", "append", "ignore"]
 
-T = TypeVar("T", bound=Path)
 
-
-def listed(values: T | Sequence[T]) -> list[T]:
+def listed(values: Names) -> list[str]:
     """Takes one string for one value, and not for its letters."""
-    return [values] if isinstance(values, str | os.PathLike) else list(values)  # type: ignore[list-item]
+    return [values] if isinstance(values, str) else list(values)
+
+
+def paths(values: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([values] if isinstance(values, str | os.PathLike) else values)]
 
 
 def location(uri: Path) -> str:
@@ -45,7 +47,7 @@ def _pairs(flag: str, options: Options | None) -> list[str]:
 
 
 def host(codecs: Paths, limits: Limits | None, threads: int | None) -> list[str]:
-    return [f"--codec={os.fspath(path)}" for path in listed(codecs)] + _pairs("max", limits) + _given(threads=threads)
+    return [f"--codec={path}" for path in paths(codecs)] + _pairs("max", limits) + _given(threads=threads)
 
 
 def columns(names: Names | None) -> list[str]:

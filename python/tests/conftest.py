@@ -38,7 +38,9 @@ def children():
     """Returns a function that lists the fletch processes that this process has started and not waited for."""
 
     def running():
-        pids = [pid for path in Path(f"/proc/{os.getpid()}/task").glob("*/children") for pid in path.read_text().split()]
+        pids = [
+            pid for path in Path(f"/proc/{os.getpid()}/task").glob("*/children") for pid in path.read_text().split()
+        ]
         return [pid for pid in pids if Path(f"/proc/{pid}/comm").read_text().startswith("fletch")]
 
     return running

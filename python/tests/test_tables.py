@@ -50,7 +50,9 @@ def test_columns_limit_and_where(tmp_path):
 def test_a_path_or_value_is_never_a_flag_or_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("secret").write_text("leaked")
-    fletch.write_table(pa.table({"a": [None, 1], "b": [1, 2]}), "--help.csv", options={"null": "@secret", "header": False})
+    fletch.write_table(
+        pa.table({"a": [None, 1], "b": [1, 2]}), "--help.csv", options={"null": "@secret", "header": False}
+    )
     assert Path("--help.csv").read_text() == "@secret,1\n1,2\n"
 
 

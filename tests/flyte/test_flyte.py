@@ -36,9 +36,9 @@ RICH = pa.table(
 def go(tmp_path_factory):
     binary = tmp_path_factory.mktemp("go") / "literal"
     subprocess.run(["go", "build", "-o", binary, "."], cwd=Path(__file__).parent / "literal", check=True)
-    return lambda *args, input=None: subprocess.run(
-        [binary, *args], input=input, stdout=subprocess.PIPE, check=True
-    ).stdout
+    return lambda *args, input=None: (
+        subprocess.run([binary, *args], input=input, stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from deltalake import CommitProperties, DeltaTable, QueryBuilder, Transaction, write_deltalake
+from deltalake import CommitProperties, DeltaTable, QueryBuilder, Transaction, WriterProperties, write_deltalake
 
 MOMENT = dt.datetime(2021, 2, 3, 4, 5, 6, 789012)
 SCALARS = {
@@ -245,3 +245,13 @@ def test_appending_beside_the_peer(fletch, path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(append, range(32)))
     assert rows(theirs(path)) == rows(ours(fletch, path)) == rows(sales(range(32), "a"))
+
+
+def test_a_large_file_is_cut_between_its_row_groups(fletch, tmp_path):
+    table = pa.table({"id": range(1000)})
+    write_deltalake(tmp_path / "t", table, writer_properties=WriterProperties(max_row_group_size=250))
+    splits = fletch("plan", tmp_path / "t", "--split-size=1").stdout.decode().splitlines()
+    streams = [fletch("convert", tmp_path / "t", "-", "--to=arrows", "--split", split).stdout for split in splits]
+    assert [pa.ipc.open_stream(stream).read_all() for stream in streams] == [
+        table[n : n + 250] for n in range(0, 1000, 250)
+    ]

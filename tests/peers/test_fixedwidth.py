@@ -49,10 +49,7 @@ def layout_of(kinds, spans):
 
 def by_pandas(path, kinds, spans, **options):
     frame = pd.read_fwf(path, colspecs=spans, header=None, dtype=str, na_filter=False, **options)
-    return {
-        f"c{i}": [TYPES[kind][2](cell) if cell else None for cell in frame[i]]
-        for i, kind in enumerate(kinds)
-    }
+    return {f"c{i}": [TYPES[kind][2](cell) if cell else None for cell in frame[i]] for i, kind in enumerate(kinds)}
 
 
 def flags(flag, options):

@@ -69,7 +69,9 @@ def test_narrow_rows_are_not_padding(fletch, tmp_path, version):
 )
 def test_labels_and_formats(fletch, tmp_path, version, name, label, form):
     details = {"column_labels": [None, label], "variable_format": {name: form}}
-    path = write(tmp_path / "t.xpt", {"ID": ["a"], name: [1.0]}, version, table_name="DM", file_label="People", **details)
+    path = write(
+        tmp_path / "t.xpt", {"ID": ["a"], name: [1.0]}, version, table_name="DM", file_label="People", **details
+    )
     schema = read(fletch, path).schema
     assert schema.names == ["ID", name]
     assert schema.field(name).metadata == {b"label": label.encode(), b"sas.format": form.encode()}

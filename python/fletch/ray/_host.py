@@ -24,7 +24,7 @@ class Host:
     def __init__(self, codecs: _flags.Paths, limits: _flags.Limits | None, threads: int) -> None:
         self._flags = _flags.host((), limits, threads)
         self._codecs: list[str | ray.ObjectRef] = []
-        for codec in map(os.fspath, _flags.listed(codecs)):
+        for codec in _flags.paths(codecs):
             if "://" in codec:
                 self._codecs.append(codec)
                 continue

@@ -64,7 +64,8 @@ class FletchDatasink(ray.data.Datasink[_Staged]):
         self._schema = schema
 
     def write(self, blocks: Iterable[Block], ctx: object) -> _Staged:
-        parts, schemas = [], []
+        parts: list[str] = []
+        schemas: list[pa.Schema] = []
 
         def filled() -> Iterable[pa.Table]:
             for block in blocks:
@@ -126,7 +127,9 @@ def write(
     The arguments are those of `fletch.write_table`. A warehouse needs `staging`, a folder that all nodes reach.
     """
     places = shared_location(uri), shared_location(staging or uri)
-    sink = FletchDatasink(Host(codecs, limits, threads), *places, format, mode, partition_by, max_rows_per_file, options)
+    sink = FletchDatasink(
+        Host(codecs, limits, threads), *places, format, mode, partition_by, max_rows_per_file, options
+    )
     if not sink.skipped:
         remote = {"num_cpus": threads, **(ray_remote_args or {})}
         dataset.write_datasink(sink, ray_remote_args=remote, concurrency=concurrency)

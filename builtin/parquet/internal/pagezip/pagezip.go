@@ -11,7 +11,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 
-	"github.com/fletchio/fletch/abi"
 	"github.com/fletchio/fletch/builtin/parquet/internal/meta"
 	"github.com/fletchio/fletch/builtin/parquet/internal/scratch"
 	"github.com/fletchio/fletch/codec"
@@ -19,7 +18,7 @@ import (
 )
 
 var kinds = map[meta.Compression]int{
-	meta.Snappy: abi.KindSnappy, meta.Gzip: abi.KindGzip, meta.Zstd: abi.KindZstd, meta.LZ4Raw: abi.KindLZ4Block,
+	meta.Snappy: compress.Snappy, meta.Gzip: compress.Gzip, meta.Zstd: compress.Zstd, meta.LZ4Raw: compress.LZ4Block,
 }
 
 // guard stops work when its context ends, and refuses a window over the memory limit.
@@ -76,7 +75,7 @@ func decode(how meta.Compression, dst, src []byte, g guard) (int, error) {
 		return decodeBrotli(dst, src, g)
 	case meta.LegacyLZ4: // Writers have meant three things by it.
 		n, err := decodeHadoop(dst, src, g)
-		for _, kind := range []int{abi.KindLZ4Block, abi.KindLZ4Frame} {
+		for _, kind := range []int{compress.LZ4Block, compress.LZ4Frame} {
 			if errors.Is(err, compress.ErrBadData) {
 				n, err = compress.Decode(kind, dst, src, g)
 			}
@@ -104,7 +103,7 @@ func decodeHadoop(dst, src []byte, g guard) (n int, err error) {
 			if stored > len(src) {
 				return 0, compress.ErrBadData
 			}
-			got, err := compress.Decode(abi.KindLZ4Block, dst[n:], src[:stored], g)
+			got, err := compress.Decode(compress.LZ4Block, dst[n:], src[:stored], g)
 			if err != nil {
 				return 0, err
 			}
