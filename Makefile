@@ -1,13 +1,13 @@
 # build and test need only Go. For the other targets, run `. .ci/tools` first: it installs what they need.
 PYTHON ?= python3
 BENCH_DIR ?= /dev/shm/fletch-bench
-# This tag leaves out a native library that Snowflake's driver would otherwise embed.
-TAGS ?= minicore_disabled
+# These tags leave out a native library of Snowflake's driver, and gRPC code that Google's storage client does not use here.
+LEAN = minicore_disabled,disable_grpc_modules
 
 .PHONY: build test lint guests bench dist
 
 build:
-	go build -tags '$(TAGS)' -o bin/fletch ./cmd/fletch
+	go build -tags '$(LEAN),$(TAGS)' -o bin/fletch ./cmd/fletch
 
 test:
 	go test ./...

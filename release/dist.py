@@ -34,8 +34,9 @@ def build_archive(system: str, arch: str, work: Path) -> Path:
     name = f"fletch-{version()}-{system}-{arch}"
     binary = work / name / ("fletch.exe" if system == "windows" else "fletch")
     stamp = f"-s -w -X github.com/fletchio/fletch/internal/commands.version=v{version()}"
+    tags = "minicore_disabled,disable_grpc_modules"  # the Makefile's
     subprocess.run(
-        ["go", "build", "-trimpath", "-tags=minicore_disabled", f"-ldflags={stamp}", "-o", binary, "./cmd/fletch"],
+        ["go", "build", "-trimpath", f"-tags={tags}", f"-ldflags={stamp}", "-o", binary, "./cmd/fletch"],
         cwd=CHECKOUT,
         env={**os.environ, "CGO_ENABLED": "0", "GOOS": system, "GOARCH": arch},
         check=True,

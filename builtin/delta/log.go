@@ -91,7 +91,9 @@ func (t *table) fromPointer(ctx context.Context, version int64, complete bool) (
 	return s, err
 }
 
-var logName = regexp.MustCompile(`^(\d{20})\.(?:json|(checkpoint)\.(?:parquet|\d{10}\.(\d{10})\.parquet|([0-9a-fA-F-]{36})\.(?:json|parquet)))$`)
+var logName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{20})\.(?:json|(checkpoint)\.(?:parquet|\d{10}\.(\d{10})\.parquet|([0-9a-fA-F-]{36})\.(?:json|parquet)))$`)
+})
 
 // fromListing starts at the best checkpoint that has all its parts. It also returns the last version listed.
 func (t *table) fromListing(ctx context.Context, version int64, complete bool) (*snapshot, int64, error) {
@@ -100,7 +102,7 @@ func (t *table) fromListing(ctx context.Context, version int64, complete bool) (
 		if err != nil {
 			return nil, 0, err
 		}
-		name := logName.FindStringSubmatch(info.Path)
+		name := logName().FindStringSubmatch(info.Path)
 		if name == nil {
 			continue
 		}

@@ -3,6 +3,7 @@ package snowflake
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,7 +21,9 @@ type address struct {
 var (
 	accountName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 	bareName    = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
-	queryID     = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	queryID     = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	})
 )
 
 // parseURI gives each part its meaning by its place from the left, so what a prefix says no suffix can change.
@@ -65,7 +68,7 @@ func resolve(name string) string {
 	return name
 }
 
-func (a address) isQuery() bool { return queryID.MatchString(a.target) }
+func (a address) isQuery() bool { return queryID().MatchString(a.target) }
 
 // table is the target's full name in SQL.
 func (a address) table() string {

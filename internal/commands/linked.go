@@ -5,7 +5,7 @@ import (
 	"github.com/fletchio/fletch/builtin/bigquery"
 	"github.com/fletchio/fletch/builtin/delta"
 	"github.com/fletchio/fletch/builtin/snowflake"
-	_ "github.com/fletchio/fletch/internal/snowflakecache" // Starting the command must leave nothing on disk.
+	_ "github.com/fletchio/fletch/internal/startup" // It must run before the SDKs start.
 	"github.com/fletchio/fletch/manifests"
 	"github.com/fletchio/fletch/storage/azure"
 	"github.com/fletchio/fletch/storage/gcs"

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -41,10 +42,12 @@ func parseTime(text string) (time.Time, timeForm) {
 	return time.Time{}, notTime
 }
 
-var plainNumber = regexp.MustCompile(`^[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,3})?$`)
+var plainNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,3})?$`)
+})
 
 func parseExact(text string) (*big.Rat, bool) {
-	if !plainNumber.MatchString(text) {
+	if !plainNumber().MatchString(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(text)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -17,14 +18,16 @@ type tag struct {
 }
 
 var (
-	tagOption = regexp.MustCompile(`^\s*(?:(optional|date)|(timestamp|datetime|duration)\((s|ms|us|ns)\)|decimal\((\d\d?), ?(\d\d?)\))\s*(?:,|$)`)
+	tagOption = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*(?:(optional|date)|(timestamp|datetime|duration)\((s|ms|us|ns)\)|decimal\((\d\d?), ?(\d\d?)\))\s*(?:,|$)`)
+	})
 	timeUnits = map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}
 )
 
 func parseTag(text string) (t tag, err error) {
 	t.name, text, _ = strings.Cut(text, ",")
 	for text != "" {
-		m := tagOption.FindStringSubmatch(text)
+		m := tagOption().FindStringSubmatch(text)
 		if m == nil {
 			return t, fmt.Errorf("the tag's %q is not optional, date, timestamp(UNIT), datetime(UNIT), duration(UNIT) or decimal(P,S), with a unit of s, ms, us or ns", text)
 		}

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"reflect"
 	"regexp"
+	"sync"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -113,7 +114,9 @@ func times(n *node, to array.Builder) adder {
 	}
 }
 
-var decimalText = regexp.MustCompile(`^[+-]?[0-9]{1,80}(\.[0-9]{0,80})?$`)
+var decimalText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[+-]?[0-9]{1,80}(\.[0-9]{0,80})?$`)
+})
 
 func decimals(n *node, to *array.Decimal128Builder) adder {
 	stored := n.stored.(*arrow.Decimal128Type)
@@ -129,7 +132,7 @@ func decimals(n *node, to *array.Decimal128Builder) adder {
 	case reflect.String:
 		scale := new(big.Rat).SetInt(decimal128.GetScaleMultiplier(int(stored.Scale)).BigInt())
 		return converted(to.Append, func(text string) (decimal128.Num, error) {
-			if decimalText.MatchString(text) {
+			if decimalText().MatchString(text) {
 				if exact, _ := new(big.Rat).SetString(text); exact.Mul(exact, scale).IsInt() && exact.Num().BitLen() < 128 {
 					return checked(decimal128.FromBigInt(exact.Num()))
 				}
