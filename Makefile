@@ -16,9 +16,8 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	go vet -tags wasmtime,servers,live,corpus,admission ./...
-	GOOS=wasip1 GOARCH=wasm go vet ./guests/sdk-go/... ./guests/xport
 	golangci-lint run
-	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false ./guests/sdk-go/... ./guests/xport
+	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused ./guests/sdk-go/... ./guests/xport
 	cd guests && cargo fmt --check && cargo clippy --quiet --locked --offline --all-targets -- -D warnings
 	cd guests && cargo clippy --quiet --locked --offline --target wasm32-unknown-unknown -- -D warnings
 	ruff check

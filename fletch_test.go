@@ -111,7 +111,7 @@ func TestBadInputLeavesTheDestination(t *testing.T) {
 	try(fletch.At("ftp://host/t.csv"), codec.ErrNoCodec, `"ftp"`)
 	try(fletch.Frame{}, codec.ErrInvalidArgument, "no URI")
 	try(good, codec.ErrInvalidArgument, `"kind"`, fletch.Columns("kidn"))
-	try(good, codec.ErrInvalidArgument, "compresion", fletch.WriteOption("compresion", "zstd"))
+	try(good, codec.ErrInvalidArgument, "compressions", fletch.WriteOption("compressions", "zstd"))
 	try(good, codec.ErrInvalidArgument, "negative", fletch.Limit(-1))
 	for _, format := range []string{"parquet", "arrow", "arrows", "avro", "csv.gz", "csv.zst"} {
 		file := encoded(t, eng, format, items(0, 50_000))

@@ -100,7 +100,7 @@ func field(name string, dt arrow.DataType) arrow.Field {
 // batchOf builds rows with arrow-go's own JSON reader.
 func batchOf(t testing.TB, rows string, fields ...arrow.Field) arrow.RecordBatch {
 	t.Helper()
-	batch, _, err := array.RecordFromJSON(memory.NewGoAllocator(), arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.NewGoAllocator(), arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	require.NoError(t, err)
 	return batch
 }

@@ -215,7 +215,7 @@ func TestIterators(t *testing.T) {
 
 	for _, broken := range []error{errors.New("the query broke"), io.EOF} {
 		failing := func(yield func(item, error) bool) {
-			_ = yield(item{}, nil) && yield(item{}, nil) && yield(item{}, broken)
+			_ = yield(item{}, nil) && yield(item{ID: 1}, nil) && yield(item{}, broken)
 		}
 		_, err = fletch.Write(t.Context(), eng, fletch.At("mem://failed.csv"), failing, fletch.BatchRows(1), checked(t))
 		require.Error(t, err)

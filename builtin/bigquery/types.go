@@ -82,7 +82,7 @@ var arrowTypes = map[bq.FieldType]arrow.DataType{
 func fieldsOf(schema bq.Schema) []arrow.Field {
 	fields := make([]arrow.Field, len(schema))
 	for i, c := range schema {
-		dt := cmp.Or(arrowTypes[c.Type], arrow.DataType(arrow.Null))
+		dt := cmp.Or[arrow.DataType](arrowTypes[c.Type], arrow.Null)
 		switch {
 		case c.Type == bq.RecordFieldType:
 			dt = arrow.StructOf(fieldsOf(c.Schema)...)

@@ -118,7 +118,7 @@ type failures struct {
 
 func (f *failures) Read(p []byte) (int, error) {
 	n, err := f.Reader.Read(p)
-	if err != io.EOF { //nolint:errorlint // An error that only wraps it is a failure.
+	if err != io.EOF { // An error that only wraps it is a failure.
 		f.err = err
 	}
 	return n, err

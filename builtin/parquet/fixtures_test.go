@@ -38,7 +38,7 @@ func single(column arrow.Array) table {
 
 func fromJSON(t testing.TB, dt arrow.DataType, text string) arrow.Array {
 	t.Helper()
-	column, _, err := array.FromJSON(memory.DefaultAllocator, dt, strings.NewReader(text), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, dt, strings.NewReader(text))
 	must(t, err)
 	return column
 }

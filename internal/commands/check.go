@@ -181,7 +181,7 @@ func (c *checker) measure(report *strings.Builder) error {
 			return err
 		}
 		defer r.Release()
-		for r.Next() { //nolint:revive // Only the time is wanted.
+		for r.Next() { // Only the time is wanted.
 		}
 		return r.Err()
 	})

@@ -94,7 +94,7 @@ func (s *source) drain(r io.Reader, dst []byte) (int, error) {
 			return 0, s.stopped
 		case n > len(dst):
 			return 0, ErrTooSmall
-		case err == io.EOF && s.Len() == 0: //nolint:errorlint // Only io.EOF itself is the end.
+		case err == io.EOF && s.Len() == 0: // Only io.EOF itself is the end.
 			return n, nil
 		case err != nil:
 			return 0, ErrBadData

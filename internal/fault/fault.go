@@ -9,7 +9,7 @@ import (
 	"github.com/fletchio/fletch/codec"
 )
 
-// Recover, when deferred, turns a panic into an error of the given kind. A panic whose value
+// Recover turns a panic into an error of the given kind, when it is deferred. A panic whose value
 // already has a kind, such as an allocator's refusal, keeps it.
 func Recover(err *error, kind error) {
 	switch value := recover().(type) {

@@ -166,7 +166,7 @@ func TestIndexInANullSlotIsMadeSafe(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	deep := arrow.DataType(i8)
+	deep := i8
 	for range 64 {
 		deep = arrow.ListOf(deep)
 	}

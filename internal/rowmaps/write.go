@@ -82,13 +82,14 @@ func (s *shape) widen(v reflect.Value, depth int) error {
 	case s.id != id:
 		return fmt.Errorf("it is a %s, and an earlier value is a %s", v.Type(), s.dataType())
 	}
-	if id == arrow.LIST {
+	switch id {
+	case arrow.LIST:
 		for _, item := range v.Seq2() {
 			if err := s.item.widen(item, depth+1); err != nil {
 				return err
 			}
 		}
-	} else if id == arrow.STRUCT {
+	case arrow.STRUCT:
 		for key, value := range v.Seq2() {
 			if s.fields[key.String()] == nil {
 				s.fields[key.String()] = &shape{}

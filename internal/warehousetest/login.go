@@ -11,7 +11,10 @@ import (
 )
 
 // Key is the key that the servers accept, and WrongKey one that they do not.
-var Key, WrongKey = sync.OnceValue(newKey), sync.OnceValue(newKey)
+var (
+	Key      = sync.OnceValue(newKey)
+	WrongKey = sync.OnceValue(newKey)
+)
 
 func newKey() *rsa.PrivateKey { return Must(rsa.GenerateKey(rand.Reader, 2048)) }
 

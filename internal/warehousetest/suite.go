@@ -56,7 +56,7 @@ func (c Client) CheckWarehouse(prefix string) {
 	appended := func(name string, dt arrow.DataType, value string) error {
 		return c.Write(uri, Batch([]arrow.Field{Field(name, dt)}, Row{name: value}), codec.ModeAppend)
 	}
-	c.Fails(appended("nmae", arrow.BinaryTypes.String, "x"), codec.ErrInvalidArgument, `no column "nmae"`)
+	c.Fails(appended("nam", arrow.BinaryTypes.String, "x"), codec.ErrInvalidArgument, `no column "nam"`)
 	c.Fails(appended("id", arrow.PrimitiveTypes.Float64, "1.5"), codec.ErrBadData, "1.5 does not fit")
 	c.Fails(appended("id", arrow.BinaryTypes.String, "1"), codec.ErrBadData, `column "id"`)
 	c.Fails(c.Write(uri, Simple(more), codec.ModeOverwritePartitions), codec.ErrUnsupported, "overwrite-partitions")
@@ -68,7 +68,7 @@ func (c Client) CheckWarehouse(prefix string) {
 	if columns, rows, err := c.Read(uri, fletch.Columns("name", "id"), fletch.Limit(2)); err != nil || columns != "name utf8, id int64" || len(rows) != 2 {
 		c.Errorf("a projection gave %s, %v, %v", columns, rows, err)
 	}
-	_, _, err = c.Read(uri, fletch.Columns("nmae"))
+	_, _, err = c.Read(uri, fletch.Columns("nam"))
 	c.Fails(err, codec.ErrInvalidArgument, `"name"`)
 
 	c.Succeeds(c.Write(uri, Batch([]arrow.Field{Field("at", arrow.FixedWidthTypes.Timestamp_us)}), codec.ModeOverwrite))

@@ -110,7 +110,7 @@ func (w *twins) call(name string, args ...uint64) error {
 	got, after := w.callMetered(name, args...)
 	const funcRef = 0x70 // It is an address.
 	if (before == nil) != (after == nil) || !slices.Equal(got, want) && !slices.Contains(function.Definition().ResultTypes(), funcRef) {
-		return fmt.Errorf("%s%v gave %v, %v, and once metered %v, %v", name, args, want, before, got, after)
+		return fmt.Errorf("%s%v gave %v, and once metered %v", name, args, []any{want, before}, []any{got, after})
 	}
 	return nil
 }
