@@ -32,6 +32,10 @@ type audit struct{ Version uint16 }
 
 type everything struct {
 	audit
+	plain
+}
+
+type plain struct {
 	Flag     bool
 	Small    int8
 	Count    int
@@ -52,28 +56,10 @@ type everything struct {
 
 func TestStructsRoundTrip(t *testing.T) {
 	eng := engine(t)
-	type plain struct { // rapid cannot set an embedded field that is not exported.
-		Flag     bool
-		Small    int8
-		Count    int
-		Big      uint64
-		Ratio    float32
-		Name     string
-		Note     *string
-		Blob     []byte
-		Digest   [4]byte
-		Pair     [2]int16
-		Home     address
-		Work     *address
-		Past     []address
-		Grid     [][]*float64
-		Tags     map[string][]int64
-		ByNumber map[int32]address
-	}
 	rapid.Check(t, func(rt *rapid.T) {
 		rows := []everything{}
 		for i, p := range rapid.SliceOfN(rapid.Make[plain](), 0, 6).Draw(rt, "rows") {
-			rows = append(rows, everything{audit{uint16(i)}, p.Flag, p.Small, p.Count, p.Big, p.Ratio, p.Name, p.Note, p.Blob, p.Digest, p.Pair, p.Home, p.Work, p.Past, p.Grid, p.Tags, p.ByNumber})
+			rows = append(rows, everything{audit{uint16(i)}, p})
 		}
 		format := rapid.SampledFrom([]string{"parquet", "arrows"}).Draw(rt, "format")
 		file := encoded(t, eng, format, rows, fletch.BatchRows(4), checked(t))

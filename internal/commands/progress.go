@@ -21,7 +21,7 @@ func newProgress() *progress { return &progress{wanted: isTerminal(os.Stderr), s
 
 // report ignores the bar's errors, since a terminal that cannot be drawn on must not stop the work.
 func (p *progress) report(done, total int64) {
-	if !p.wanted || time.Since(p.start) < 200*time.Millisecond {
+	if !p.wanted {
 		return
 	}
 	if p.bar == nil {
@@ -31,6 +31,10 @@ func (p *progress) report(done, total int64) {
 		p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
 			progressbar.OptionShowCount(), progressbar.OptionUseIECUnits(true), progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetWidth(25), progressbar.OptionClearOnFinish())
+		p.bar.StartWithoutRender()
+	}
+	if time.Since(p.start) < 200*time.Millisecond {
+		return
 	}
 	if total > 0 {
 		done = min(done, total-1) // Reading ends before writing does.
