@@ -47,9 +47,10 @@ func chooseColumns(h header, marks []byte, o *readOptions, req codec.DecodeReque
 			return nil, codec.Errorf(codec.ErrBadData, "line %d: no column is named %q; %s", h.line, field.Name, suggest.Among(field.Name, h.names))
 		}
 		delete(byName, field.Name)
-		if c.field, c.hidden = field, false; c.fits != 0 {
-			c.fits = kindsOf(field.Type)
+		if c.fits = kindsOf(field.Type); c.field.Type != nil { // A declared type never widens.
+			c.fits = 0
 		}
+		c.field, c.hidden = field, false
 		chosen = append(chosen, c)
 	}
 	return append(chosen, slices.DeleteFunc(all, func(c *column) bool { return !c.hidden || unwanted(c) })...), nil
