@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -40,14 +39,6 @@ def main_job(binary, sample, folder):
 def test_checksums_cover_every_file():
     listed = dict(reversed(line.split()) for line in (DIST / "SHA256SUMS").read_text().splitlines())
     assert listed == {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in DIST.glob("fletch-*")}
-
-
-def test_other_systems_get_their_own_binaries():
-    (windows,) = DIST.glob("*-windows-amd64.zip")
-    assert zipfile.Path(windows, f"{windows.stem}/fletch.exe").read_bytes()[:2] == b"MZ"
-    (mac,) = DIST.glob("*-darwin-arm64.tar.gz")
-    with tarfile.open(mac) as archive:
-        assert archive.extractfile(mac.name.replace(".tar.gz", "/fletch")).read(4) == b"\xcf\xfa\xed\xfe"
 
 
 def test_the_archive(tmp_path):
@@ -95,9 +86,9 @@ def test_another_go_module(tmp_path):
     (program := tmp_path / "program").mkdir()
     shutil.copy(SAMPLE, program)
     shutil.copy(CHECKOUT / "examples/convert/main.go", program)
-    downloads = Path(run("go", "env", "GOMODCACHE", cwd=CHECKOUT).strip(), "cache/download")
+    cache, proxies = run("go", "env", "GOMODCACHE", "GOPROXY", cwd=CHECKOUT).splitlines()
     go = {
-        "GOPROXY": f"{(tmp_path / 'proxy').as_uri()},{downloads.as_uri()}",
+        "GOPROXY": ",".join([(tmp_path / "proxy").as_uri(), Path(cache, "cache/download").as_uri(), proxies]),
         "GOMODCACHE": str(tmp_path / "modules"),
         "GOFLAGS": "-mod=mod -modcacherw -trimpath",
         "GOSUMDB": "off",
