@@ -196,3 +196,22 @@ func TestADownloadThatBreaksOff(t *testing.T) {
 		t.Errorf("with no progress: %v", err)
 	}
 }
+
+func TestShortReadsInARowShareRequests(t *testing.T) {
+	const step, half = 100_000, 6_000_000
+	content := noise(2 * half)
+	var requests atomic.Int64
+	store, _ := scripted(t, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		serve(w, r, content)
+	})
+	file, got := place{t, store, "s3://lake"}.open("f"), make([]byte, len(content))
+	for at := 0; at < half; at += step {
+		for _, at := range []int{at, half + at} { // as two splits would
+			must(file.ReadAt(got[at:at+step], int64(at)))(t)
+		}
+	}
+	if !bytes.Equal(got, content) || requests.Load() > 12 {
+		t.Errorf("the bytes are equal: %v; %d requests", bytes.Equal(got, content), requests.Load())
+	}
+}

@@ -22,7 +22,7 @@ const (
 	mostResumes  = 3 // in a row, of a download that breaks off
 )
 
-// object reads one file of a bucket: Read is one long request, and each ReadAt a request for a range.
+// object reads one file of a bucket: Read is one long request, and ReadAt asks for ranges.
 type object struct {
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -31,6 +31,7 @@ type object struct {
 	info   codec.FileInfo
 	whole  func() ([]byte, error)
 	stream download
+	runs   runs
 	// stamp is the time in the first response. Attributes give another on GCS, once an object's metadata has changed.
 	stamp atomic.Pointer[time.Time]
 }
@@ -54,6 +55,7 @@ func (o *object) Size() (int64, error) { return o.info.Size, nil }
 func (o *object) Close() error {
 	o.cancel()
 	o.stream.close()
+	o.runs.close()
 	return nil
 }
 
@@ -79,6 +81,8 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 		var content []byte
 		content, err = o.whole()
 		copy(want, content[offset:])
+	case len(want) <= shortRead:
+		err = o.fetchShort(want, offset)
 	default:
 		var requests errgroup.Group
 		requests.SetLimit(rangesAtOnce)

@@ -39,9 +39,8 @@ type compiler struct {
 
 func (*compiler) Name() string { return "wasmtime" }
 
-// Fuel is more than wazero's, because a return to Go is slow. Much more would let a guest that only
-// touches new pages run on long after its limit.
-func (*compiler) Fuel() int32 { return 512 << 10 }
+// Fuel is large, because a return to Go is slow, and a guest does not hold up the collector here.
+func (*compiler) Fuel() int32 { return 2 << 20 }
 
 type module struct {
 	engine   *wasmtime.Engine
