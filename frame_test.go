@@ -94,7 +94,7 @@ func TestFlyteLiteral(t *testing.T) {
 		{"name": "Home.City", "literalType": {"simple": "STRING"}},
 		{"name": "Tags", "literalType": {"mapValueType": {"collectionType": {"simple": "INTEGER"}}}}]}}}}}`
 	eng := engine(t)
-	write(t, eng, "mem://t", []everything{{Home: address{City: "Oslo"}, Count: 3}})
+	write(t, eng, "mem://t", []everything{{plain: plain{Home: address{City: "Oslo"}, Count: 3}}})
 	f, err := fletch.FromFlyteLiteral([]byte(literal))
 	require.NoError(t, err)
 	require.Equal(t, "Home.City,Tags\nOslo,\n", asCSV(t, eng, f))
