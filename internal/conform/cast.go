@@ -112,12 +112,15 @@ func (f *Fitter) Fit(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 	columns := make([]arrow.Array, len(f.sources))
 	defer batches.ReleaseAll(columns)
 	for i, source := range f.sources {
-		if field := f.schema.Field(i); source < 0 && !holdsNull(field.Type) {
-			return nil, codec.Errorf(codec.ErrBadData, "the column %q is missing, and its type, %s, cannot be null", field.Name, field.Type)
-		} else if source < 0 {
+		switch field := f.schema.Field(i); {
+		case source >= 0:
+			if columns[i], err = Cast(f.mem, batch.Column(source), field.Type); err != nil {
+				return nil, fmt.Errorf("column %q: %w", field.Name, err)
+			}
+		case holdsNull(field.Type):
 			columns[i] = f.fill(i, int(batch.NumRows()))
-		} else if columns[i], err = Cast(f.mem, batch.Column(source), f.schema.Field(i).Type); err != nil {
-			return nil, fmt.Errorf("column %q: %w", f.schema.Field(i).Name, err)
+		default:
+			return nil, codec.Errorf(codec.ErrBadData, "the column %q is missing, and its type, %s, cannot be null", field.Name, field.Type)
 		}
 	}
 	return array.NewRecordBatch(f.schema, columns, batch.NumRows()), nil

@@ -216,17 +216,19 @@ func (e *Env) holdsDelta(ctx context.Context, folder string) (bool, error) {
 	if _, err := e.Storage.Stat(ctx, location.Join(folder, deltaLog+"_last_checkpoint")); err == nil {
 		return true, nil
 	}
-	for _, err := range e.Storage.List(ctx, location.Join(folder, deltaLog)) {
-		return err == nil, err
-	}
-	return false, nil
+	return e.listsAny(ctx, location.Join(folder, deltaLog))
 }
 
 // holdsFiles takes a folder that cannot be listed for empty, so that one file can be read or written
 // without the right to list.
 func (e *Env) holdsFiles(ctx context.Context, folder string) bool {
+	found, _ := e.listsAny(ctx, folder)
+	return found
+}
+
+func (e *Env) listsAny(ctx context.Context, folder string) (bool, error) {
 	for _, err := range e.Storage.List(ctx, folder) {
-		return err == nil
+		return err == nil, err
 	}
-	return false
+	return false, nil
 }
